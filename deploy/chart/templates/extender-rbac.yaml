@@ -1,0 +1,138 @@
+{{- if .Values.extender.enabled }}
+{{- $fullname := include "ballast.fullname" . }}
+{{- $labels := include "ballast.labels" (list . "extender") }}
+{{- $ownCertificate := eq .Values.webhooks.certificate.source "extender" }}
+{{- $account := printf "{kind: ServiceAccount, name: %s-extender, namespace: %q}" $fullname .Release.Namespace }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $fullname }}-extender
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- $labels | nindent 4 }}
+  {{- with .Values.extender.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $fullname }}-extender
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes, namespaces, persistentvolumeclaims, persistentvolumes]
+  verbs: [get, list, watch]
+# An annotation wakes a waiting member.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [get, list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch]
+- apiGroups: [ballast.dev, cozystack.io]
+  resources: [schedulingclasses]
+  verbs: [get, list, watch]
+- apiGroups: [ballast.dev]
+  resources: [replicagroups]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [ballast.dev]
+  resources: [replicagroups/status]
+  verbs: [update, patch]
+# A switchover is asked for through the operator's own object.
+- apiGroups: [postgresql.cnpg.io]
+  resources: [clusters]
+  verbs: [get, list, watch]
+- apiGroups: [postgresql.cnpg.io]
+  resources: [clusters/status]
+  verbs: [patch]
+- apiGroups: [k8s.mariadb.com]
+  resources: [mariadbs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [psmdb.percona.com]
+  resources: [perconaservermongodbs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [postgres-operator.crunchydata.com]
+  resources: [postgresclusters]
+  verbs: [get, list, watch, patch]
+{{- if $ownCertificate }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ $fullname }}]
+  verbs: [get, patch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $fullname }}-extender
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $fullname }}-extender}
+subjects: [{{ $account }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $fullname }}-extender
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+# RBAC cannot limit create to a name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [ballast-extender{{ if .Values.scheduler.enabled }}, {{ .Values.scheduler.name }}{{ end }}]
+  verbs: [get, update]
+{{- if $ownCertificate }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "ballast.webhookSecret" . }}]
+  verbs: [get, patch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $fullname }}-extender
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $fullname }}-extender}
+subjects: [{{ $account }}]
+---
+# Bound one namespace at a time, never cluster-wide.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $fullname }}-secret-reader
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get]
+{{- range .Values.extender.secretNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $fullname }}-secret-reader
+  namespace: {{ quote . }}
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $fullname }}-secret-reader}
+subjects: [{{ $account }}]
+{{- end }}
+{{- end }}

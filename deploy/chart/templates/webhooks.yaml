@@ -1,0 +1,90 @@
+{{/* The fields that all webhooks share. Takes (list $ NAME). */}}
+{{- define "ballast.webhook" -}}
+{{- $root := first . -}}
+{{- $values := get $root.Values.webhooks (last .) -}}
+name: {{ last . }}.ballast.dev
+admissionReviewVersions: [v1]
+sideEffects: NoneOnDryRun
+failurePolicy: {{ $values.failurePolicy }}
+timeoutSeconds: {{ $values.timeoutSeconds }}
+clientConfig:
+  service:
+    name: {{ include "ballast.fullname" $root }}-webhook
+    namespace: {{ $root.Release.Namespace }}
+    path: /admit/{{ last . }}
+  {{- with $root.Values.webhooks.certificate }}
+  {{- if eq .source "secret" }}
+  caBundle: {{ required "webhooks.certificate.source is secret, so set webhooks.certificate.caBundle" .caBundle | b64enc }}
+  {{- end }}
+  {{- end }}
+{{- end -}}
+
+{{- define "ballast.enabledNamespaces" -}}
+namespaceSelector:
+  matchExpressions:
+  - {key: ballast.dev/enabled, operator: In, values: ["true"]}
+  - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ quote .Release.Namespace }}]}
+{{- end -}}
+
+{{- define "ballast.webhookMetadata" -}}
+name: {{ include "ballast.fullname" . }}
+labels:
+  {{- include "ballast.labels" (list . "extender") | nindent 2 }}
+{{- if eq .Values.webhooks.certificate.source "cert-manager" }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "ballast.fullname" . }}-webhook
+{{- end }}
+{{- end -}}
+
+{{- if .Values.extender.enabled }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "ballast.fullname" . }}-webhook
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "ballast.labels" (list . "extender") | nindent 4 }}
+spec:
+  selector:
+    {{- include "ballast.selectorLabels" (list . "extender") | nindent 4 }}
+  ports:
+  - {name: webhook, port: 443, targetPort: {{ .Values.extender.ports.webhook }}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "ballast.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{- if .Values.webhooks.pod.enabled }}
+- {{ include "ballast.webhook" (list . "pod") | indent 2 | trim }}
+  {{- include "ballast.enabledNamespaces" . | nindent 2 }}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+{{- end }}
+{{- if .Values.webhooks.claim.enabled }}
+- {{ include "ballast.webhook" (list . "claim") | indent 2 | trim }}
+  matchConditions:
+  - name: grouped
+    expression: has(object.metadata.annotations) && 'resize.topolvm.io/initial-resize-group-by' in object.metadata.annotations
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [persistentvolumeclaims], scope: Namespaced}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "ballast.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{- if .Values.webhooks.eviction.enabled }}
+- {{ include "ballast.webhook" (list . "eviction") | indent 2 | trim }}
+  {{- include "ballast.enabledNamespaces" . | nindent 2 }}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction], scope: Namespaced}
+{{- end }}
+{{- if .Values.webhooks.binding.enabled }}
+- {{ include "ballast.webhook" (list . "binding") | indent 2 | trim }}
+  {{- include "ballast.enabledNamespaces" . | nindent 2 }}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: Namespaced}
+{{- end }}
+{{- end }}

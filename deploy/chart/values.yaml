@@ -1,0 +1,163 @@
+# Replaces the prefix of every object's name.
+fullnameOverride: ""
+# Labels for every object.
+commonLabels: {}
+
+# One image holds every Ballast program. Build it with deploy/image/build or deploy/image/Dockerfile.
+image:
+  repository: localhost/ballast
+  # Default: the chart's appVersion.
+  tag: ""
+  # Such as sha256:1f2e...; wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# debug, info, warn or error.
+logLevel: info
+
+# Placement, the eviction gate and switchovers. Switch it off to install the agent alone.
+extender:
+  enabled: true
+  replicas: 2
+  # Namespaces where the extender may read a Secret that a ReplicaGroup names (etcd certificates, Patroni passwords).
+  secretNamespaces: []
+  # For clusters whose API server cannot reach pod addresses, such as EKS with another CNI.
+  hostNetwork: false
+  ports:
+    scheduler: 8888
+    webhook: 9443
+    metrics: 8080
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  affinity: {}
+  # Default: different nodes, and different zones where possible.
+  topologySpreadConstraints: []
+  # Default: the chart's own class, priorityClasses.system.
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  serviceAccount:
+    annotations: {}
+  podDisruptionBudget:
+    enabled: true
+  extraArgs: []
+
+# The stock kube-scheduler beside each extender. Switch it off for extender-only mode.
+scheduler:
+  enabled: true
+  # What members get as their spec.schedulerName.
+  name: ballast-scheduler
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Default: the cluster's version, as of the last helm install or upgrade.
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  port: 10269
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  extraArgs: []
+
+# With scheduler.enabled false, your own scheduler calls the extender over mutual TLS.
+extenderOnly:
+  # Holds tls.crt and tls.key to serve, and the ca.crt that signed the scheduler's client certificate.
+  # deploy/scheduler/connect makes it.
+  tlsSecret: ballast-scheduler-tls
+  # The scheduler that members are handed to. Empty leaves them with the one they name.
+  schedulerName: ""
+  # A fixed address for the Service, for schedulers that cannot use cluster DNS.
+  clusterIP: ""
+
+webhooks:
+  # Marks members and hands them to the scheduler.
+  pod: {enabled: true, failurePolicy: Ignore, timeoutSeconds: 5}
+  # Checks the placement rule again, whichever scheduler chose.
+  binding: {enabled: true, failurePolicy: Ignore, timeoutSeconds: 5}
+  # The drain gate. With Ignore, drains go unchecked while Ballast is down.
+  eviction: {enabled: true, failurePolicy: Fail, timeoutSeconds: 10}
+  # Sizes new claims that carry resize.topolvm.io/initial-resize-group-by.
+  claim: {enabled: true, failurePolicy: Ignore, timeoutSeconds: 5}
+  # A ConfigMap with the ca.crt that signed the API server's client certificate. Other callers are then refused.
+  clientCAConfigMap: ""
+  certificate:
+    # extender: it makes and rotates its own. cert-manager: a Certificate. secret: existingSecret and caBundle.
+    source: extender
+    # For cert-manager. Default: a private CA that the chart sets up.
+    issuerRef: {}
+    # For secret: a kubernetes.io/tls Secret that is valid for <fullname>-webhook.<namespace>.svc, and its CA as PEM.
+    existingSecret: ""
+    caBundle: ""
+
+# Volume metrics and growth. Its namespace must allow hostPath (Pod Security level "privileged").
+agent:
+  enabled: true
+  # default (kubeadm, k3s, RKE2, Talos, EKS, GKE, AKS), k0s or microk8s.
+  kubeletPreset: default
+  # Any other kubelet root; wins over the preset.
+  kubeletRoot: ""
+  # "on", dry-run or "off". Quote on and off, which YAML reads as booleans.
+  resize: "on"
+  interval: 1s
+  # Grow claims only in these namespaces. Default: all.
+  namespaces: []
+  # Treat every StorageClass as if it had resize.topolvm.io/enabled.
+  noAnnotationCheck: false
+  # A ValidatingAdmissionPolicy that lets the agent's account grow opted-in claims, and nothing else.
+  admissionPolicy:
+    enabled: true
+  ports:
+    metrics: 8080
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations:
+  - operator: Exists
+  affinity: {}
+  # Default: the chart's own class, priorityClasses.system.
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    # The kubelet's pod folders are root:root with mode 0750.
+    runAsGroup: 0
+    seccompProfile: {type: RuntimeDefault}
+  serviceAccount:
+    annotations: {}
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 10%}
+  extraArgs: []
+
+priorityClasses:
+  # <fullname>-system, for Ballast's own pods.
+  system: {create: true, value: 1000000000}
+  # <fullname>-member, for your databases. The default scheduler preempts without asking Ballast, but only lower priorities.
+  member: {create: true, value: 100000000, preemptionPolicy: PreemptLowerPriority}
+
+# Limits who can connect to Ballast's pods. Each list holds NetworkPolicy peers; an empty one admits any source.
+networkPolicy:
+  enabled: false
+  # The API server, usually as an ipBlock.
+  webhookFrom: []
+  # Your scheduler, in extender-only mode.
+  schedulerFrom: []
+  metricsFrom: []
+
+monitoring:
+  # prometheus.io/scrape and prometheus.io/port on the pods.
+  scrapeAnnotations: true
+  # Needs the Prometheus Operator.
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
