@@ -3,7 +3,7 @@ fullnameOverride: ""
 # Labels for every object.
 commonLabels: {}
 
-# One image holds every Ballast program. Build it with deploy/image/build or deploy/image/Dockerfile.
+# One image holds every Ballast program. Build it with deploy/image/build or the Dockerfile.
 image:
   repository: localhost/ballast
   # Default: the chart's appVersion.

@@ -38,9 +38,9 @@ spec:
       (isQuantity(variables.limit) && variables.request.compareTo(quantity(variables.limit)) <= 0)
   - message: the Ballast agent may change nothing in a claim's spec but its storage request
     expression: >-
-      [[variables.old.spec, variables.new.spec, 'resources'],
-       [variables.old.spec.resources, variables.new.spec.resources, 'requests'],
-       [variables.old.spec.resources.requests, variables.new.spec.resources.requests, 'storage']].all(level,
+      [[variables.old.spec, variables.new.spec, dyn('resources')],
+       [variables.old.spec.resources, variables.new.spec.resources, dyn('requests')],
+       [variables.old.spec.resources.requests, variables.new.spec.resources.requests, dyn('storage')]].all(level,
         size(level[0]) == size(level[1]) &&
         level[0].all(key, key == level[2] || (key in level[1] && level[0][key] == level[1][key])))
   - message: the Ballast agent may change nothing in a claim's metadata but its own annotations

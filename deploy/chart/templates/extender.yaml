@@ -59,12 +59,13 @@ spec:
         - --namespace={{ .Release.Namespace }}
         - --metrics-listen=:{{ $ports.metrics }}
         - --webhook-listen=:{{ $ports.webhook }}
-        - --tls-cert-file=/etc/ballast/webhook/tls.crt
-        - --tls-key-file=/etc/ballast/webhook/tls.key
         {{- if $ownCertificate }}
         - --tls-secret={{ include "ballast.webhookSecret" . }}
         - --webhook-service={{ $fullname }}-webhook
         - --webhook-configuration={{ $fullname }}
+        {{- else }}
+        - --tls-cert-file=/etc/ballast/webhook/tls.crt
+        - --tls-key-file=/etc/ballast/webhook/tls.key
         {{- end }}
         {{- if .Values.webhooks.clientCAConfigMap }}
         - --webhook-client-ca-file=/etc/ballast/webhook-client/ca.crt
@@ -99,7 +100,9 @@ spec:
         securityContext:
           {{- include "ballast.containerSecurityContext" . | nindent 10 }}
         volumeMounts:
-        - {name: webhook-tls, mountPath: /etc/ballast/webhook, readOnly: {{ not $ownCertificate }}}
+        {{- if not $ownCertificate }}
+        - {name: webhook-tls, mountPath: /etc/ballast/webhook, readOnly: true}
+        {{- end }}
         {{- if .Values.webhooks.clientCAConfigMap }}
         - {name: webhook-client-ca, mountPath: /etc/ballast/webhook-client, readOnly: true}
         {{- end }}
@@ -110,12 +113,10 @@ spec:
       {{- include "ballast.schedulerContainer" . | nindent 6 }}
       {{- end }}
       volumes:
+      {{- if not $ownCertificate }}
       - name: webhook-tls
-        {{- if $ownCertificate }}
-        emptyDir: {medium: Memory, sizeLimit: 1Mi}
-        {{- else }}
         secret: {secretName: {{ include "ballast.webhookSecret" . }}}
-        {{- end }}
+      {{- end }}
       {{- with .Values.webhooks.clientCAConfigMap }}
       - name: webhook-client-ca
         configMap: {name: {{ . }}}
