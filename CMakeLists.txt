@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(ballast VERSION 0.1.0 DESCRIPTION "Keeps clustered applications on Kubernetes standing" LANGUAGES CXX)
+
+option(BALLAST_TESTS "Build the tests, the lab and the benchmarks" OFF)
+option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong
+                    $<$<BOOL:${BALLAST_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports these inside std::string and std::optional when it optimises correct code.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(LINKER:--as-needed LINKER:-z,relro,-z,now)
+include_directories(${PROJECT_SOURCE_DIR})
+
+include(cmake/Dependencies.cmake)
+
+# Sets `variable` to the sources under the given folders, main.cpp aside.
+function(ballast_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+add_subdirectory(common)
+foreach(program extender agent cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${program}/CMakeLists.txt)
+    add_subdirectory(${program})
+  endif()
+endforeach()
+if(BALLAST_TESTS)
+  add_subdirectory(tests)
+endif()
+include(cmake/Packaging.cmake OPTIONAL)

@@ -1,0 +1,20 @@
+#pragma once
+
+// For building JSON; JsonView reads it. This header is slow to compile, so only source files include it.
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "common/base/json_view.h"
+
+namespace ballast {
+
+using Json = nlohmann::json;
+
+// Bytes that are not UTF-8 are replaced, where Json::dump would throw.
+std::string Dump(const Json& json);
+
+// An editable copy.
+Json ToJson(JsonView view);
+
+}  // namespace ballast

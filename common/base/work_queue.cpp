@@ -1,0 +1,67 @@
+#include "common/base/work_queue.h"
+
+#include "common/base/log.h"
+
+namespace ballast {
+
+void WorkQueue::Start(int threads) {
+  for (int i = 0; i < threads; ++i) workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
+}
+
+void WorkQueue::Add(const std::string& key, Duration delay) {
+  const std::scoped_lock lock(mutex_);
+  Schedule(key, MonoNow() + delay);
+}
+
+void WorkQueue::Schedule(const std::string& key, MonoTime due) {
+  const auto [entry, added] = due_.try_emplace(key, due);
+  if (!added) {
+    if (entry->second <= due) return;
+    waiting_.erase({entry->second, key});
+    entry->second = due;
+  }
+  if (running_.contains(key)) return;
+  if (const auto place = waiting_.emplace(due, key).first; place == waiting_.begin()) changed_.notify_all();
+}
+
+std::optional<std::string> WorkQueue::Take(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto earliest = [this] { return waiting_.empty() ? MonoTime::max() : waiting_.begin()->first; };
+  while (!stop.stop_requested()) {
+    const MonoTime due = earliest();
+    if (due <= MonoNow()) {
+      std::string key = waiting_.extract(waiting_.begin()).value().second;
+      due_.erase(key);
+      running_.insert(key);
+      return key;
+    }
+    changed_.wait_until(lock, stop, std::min(due, MonoNow() + 1h), [&] { return earliest() < due; });
+  }
+  return std::nullopt;
+}
+
+void WorkQueue::Finish(const std::string& key, const Outcome& outcome) {
+  const std::scoped_lock lock(mutex_);
+  running_.erase(key);
+  if (auto again = due_.extract(key)) Schedule(key, again.mapped());
+  if (outcome) {
+    failing_.erase(key);
+    if (*outcome) Schedule(key, MonoNow() + **outcome);
+  } else {
+    Schedule(key, MonoNow() + failing_.try_emplace(key, 100ms, 10s).first->second.Next());
+  }
+}
+
+void WorkQueue::Work(const std::stop_token& stop) {
+  while (const auto key = Take(stop)) {
+    const Outcome outcome = handler_(*key);
+    if (!outcome) {
+      // A conflict only means that someone else wrote first.
+      log::Write(outcome.error().Conflict() ? log::Level::kDebug : log::Level::kWarn, "will retry",
+                 {{"task", name_}, {"key", *key}, {"error", outcome.error().message}});
+    }
+    Finish(*key, outcome);
+  }
+}
+
+}  // namespace ballast

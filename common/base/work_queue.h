@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/base/clock.h"
+
+namespace ballast {
+
+// Runs a handler for keys. A key waits at most once, at its earliest time, and never runs on two threads at once.
+class WorkQueue {
+ public:
+  // When to look at the key again, if at all. An error is logged, and retried with backoff.
+  using Outcome = Result<std::optional<Duration>>;
+  using Handler = std::function<Outcome(const std::string& key)>;
+  static Outcome Done() { return std::nullopt; }
+
+  WorkQueue(std::string name, Handler handler) : name_(std::move(name)), handler_(std::move(handler)) {}
+
+  // Keys may be added before it starts and after it stops.
+  void Start(int threads);
+  void Stop() { workers_.clear(); }
+  void Add(const std::string& key, Duration delay = {});
+
+ private:
+  void Work(const std::stop_token& stop);
+  std::optional<std::string> Take(const std::stop_token& stop);
+  void Finish(const std::string& key, const Outcome& outcome);
+  void Schedule(const std::string& key, MonoTime due);
+
+  const std::string name_;
+  const Handler handler_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::map<std::string, MonoTime> due_;
+  std::set<std::pair<MonoTime, std::string>> waiting_;  // the keys of due_ that are not running
+  std::set<std::string> running_;
+  std::map<std::string, Backoff> failing_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace ballast

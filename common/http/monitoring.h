@@ -1,0 +1,24 @@
+#pragma once
+
+#include <prometheus/metric_family.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/http/server.h"
+
+namespace ballast::http {
+
+struct ReadinessCheck {
+  std::string name;
+  std::function<Status()> run;
+};
+
+// /healthz, /readyz (which names each failing check, and with ?verbose all of them), and /metrics with
+// ballast_build_info added.
+Routes MonitoringRoutes(std::function<std::vector<prometheus::MetricFamily>()> collect,
+                        std::vector<ReadinessCheck> checks);
+
+}  // namespace ballast::http

@@ -1,0 +1,104 @@
+#include "common/kube/cache.h"
+
+#include <mutex>
+
+namespace ballast::kube {
+namespace {
+
+std::string KeyOf(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  return Key(metadata["namespace"].Text(), metadata["name"].Text());
+}
+
+}  // namespace
+
+Store::Store(Client client, const WatchOptions& options, Parser parse)
+    : resource_(options.scope.resource), parse_(std::move(parse)), watcher_(std::move(client), options, *this) {}
+
+std::size_t Store::AddIndexer(Indexer indexer) {
+  indexes_.push_back({std::move(indexer), {}});
+  return indexes_.size() - 1;
+}
+
+std::size_t Store::Size() const {
+  const std::shared_lock lock(mutex_);
+  return entries_.size();
+}
+
+Store::Entry Store::Lookup(std::string_view key) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second;
+}
+
+void Store::VisitAll(const Visitor& visit) const {
+  const std::shared_lock lock(mutex_);
+  for (const auto& [key, entry] : entries_) visit(entry);
+}
+
+void Store::VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = indexes_[index].entries.find(value);
+  if (found == indexes_[index].entries.end()) return;
+  for (const Entry& entry : found->second) visit(entry);
+}
+
+void Store::Listed(JsonView object) {
+  std::string key = KeyOf(object);
+  // Keeping what has not changed means that a second list costs little memory and wakes nobody.
+  Entry entry = Lookup(key);
+  if (!entry || entry->resource_version != object["metadata"]["resourceVersion"].Text()) entry = parse_(object);
+  if (entry) listed_[std::move(key)] = std::move(entry);
+}
+
+void Store::FinishList() {
+  std::vector<std::pair<Entry, Entry>> changes;
+  for (const auto& [key, before] : entries_) {
+    if (!listed_.contains(key)) changes.emplace_back(before, nullptr);
+  }
+  for (const auto& [key, after] : listed_) {
+    if (Entry before = Lookup(key); before != after) changes.emplace_back(std::move(before), after);
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    entries_.swap(listed_);
+    for (const auto& [before, after] : changes) Reindex(before, after);
+  }
+  listed_ = {};
+  for (const auto& [before, after] : changes) {
+    for (const Handler& handler : handlers_) handler(before, after);
+  }
+}
+
+void Store::Changed(JsonView object) { Replace(KeyOf(object), parse_(object)); }
+
+void Store::Deleted(JsonView object) { Replace(KeyOf(object), nullptr); }
+
+void Store::Replace(const std::string& key, const Entry& after) {
+  const Entry before = Lookup(key);
+  if (!before && !after) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (after) {
+      entries_[key] = after;
+    } else {
+      entries_.erase(key);
+    }
+    Reindex(before, after);
+  }
+  for (const Handler& handler : handlers_) handler(before, after);
+}
+
+void Store::Reindex(const Entry& before, const Entry& after) {
+  for (Index& index : indexes_) {
+    for (const std::string& value : before ? index.values_of(*before) : std::vector<std::string>()) {
+      const auto found = index.entries.find(value);
+      if (found != index.entries.end() && found->second.erase(before) > 0 && found->second.empty())
+        index.entries.erase(found);
+    }
+    for (const std::string& value : after ? index.values_of(*after) : std::vector<std::string>())
+      index.entries[value].insert(after);
+  }
+}
+
+}  // namespace ballast::kube

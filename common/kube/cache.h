@@ -1,0 +1,118 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "common/base/text.h"
+#include "common/kube/object.h"
+#include "common/kube/watcher.h"
+
+namespace ballast::kube {
+
+// The part of Cache that does not depend on the cached type.
+class Store : private WatchSink {
+ public:
+  using Entry = std::shared_ptr<const Object>;
+
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store() override { Stop(); }
+
+  // Add indexes and handlers first.
+  void Start() { watcher_.Start(); }
+  // No handler runs after it returns.
+  void Stop() { watcher_.Stop(); }
+  Status Health() const { return watcher_.Health(); }
+  bool Synced() const { return watcher_.Synced(); }
+  bool Served() const { return watcher_.Served(); }
+  const Resource& Kind() const { return resource_; }
+  std::size_t Size() const;
+
+ protected:
+  using Parser = std::function<Entry(JsonView)>;
+  using Indexer = std::function<std::vector<std::string>(const Object&)>;
+  using Handler = std::function<void(const Entry& before, const Entry& after)>;
+  using Visitor = std::function<void(const Entry&)>;
+
+  Store(Client client, const WatchOptions& options, Parser parse);
+  std::size_t AddIndexer(Indexer indexer);
+  void AddHandler(Handler handler) { handlers_.push_back(std::move(handler)); }
+  Entry Lookup(std::string_view key) const;
+  void VisitAll(const Visitor& visit) const;
+  void VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const;
+
+ private:
+  struct Index {
+    Indexer values_of;
+    TextMap<std::unordered_set<Entry>> entries;
+  };
+
+  void BeginList() override { listed_.clear(); }
+  void Listed(JsonView object) override;
+  void FinishList() override;
+  void Changed(JsonView object) override;
+  void Deleted(JsonView object) override;
+  void Replace(const std::string& key, const Entry& after);
+  void Reindex(const Entry& before, const Entry& after);
+
+  const Resource resource_;
+  const Parser parse_;
+  std::vector<Handler> handlers_;
+  TextMap<Entry> listed_;
+  mutable std::shared_mutex mutex_;
+  TextMap<Entry> entries_;
+  std::vector<Index> indexes_;
+  Watcher watcher_;
+};
+
+// A live copy of one kind of object, as small immutable structs that derive from Object. Thread-safe.
+template <class T>
+class Cache : public Store {
+ public:
+  using Ptr = std::shared_ptr<const T>;
+  enum class IndexId : std::size_t {};
+
+  Cache(Client client, const WatchOptions& options, T (*parse)(JsonView))
+      : Store(std::move(client), options, [parse](JsonView json) { return std::make_shared<const T>(parse(json)); }) {}
+  // `parse` may return null, to leave an object out.
+  Cache(Client client, const WatchOptions& options, std::function<Ptr(JsonView)> parse)
+      : Store(std::move(client), options, std::move(parse)) {}
+
+  IndexId AddIndex(std::function<std::vector<std::string>(const T&)> values_of) {
+    return IndexId{
+        AddIndexer([of = std::move(values_of)](const Object& object) { return of(static_cast<const T&>(object)); })};
+  }
+
+  // Runs on the cache's thread after each change, those that a list reveals included. `before` is null for a new
+  // object and `after` for a deleted one. An object that is replaced under its name may come as one change.
+  void OnChange(std::function<void(const Ptr& before, const Ptr& after)> handler) {
+    AddHandler([handle = std::move(handler)](const Entry& before, const Entry& after) {
+      handle(Typed(before), Typed(after));
+    });
+  }
+
+  // Null when there is none.
+  Ptr Get(std::string_view key) const { return Typed(Lookup(key)); }
+  Ptr Get(std::string_view ns, std::string_view name) const { return Get(Key(ns, name)); }
+
+  // In no particular order.
+  std::vector<Ptr> All() const {
+    std::vector<Ptr> found;
+    VisitAll([&found](const Entry& entry) { found.push_back(Typed(entry)); });
+    return found;
+  }
+  std::vector<Ptr> By(IndexId index, std::string_view value) const {
+    std::vector<Ptr> found;
+    VisitIndex(static_cast<std::size_t>(index), value, [&found](const Entry& entry) { found.push_back(Typed(entry)); });
+    return found;
+  }
+
+ private:
+  static Ptr Typed(const Entry& entry) { return std::static_pointer_cast<const T>(entry); }
+};
+
+}  // namespace ballast::kube

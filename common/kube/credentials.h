@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "common/http/tls.h"
+#include "common/kube/config.h"
+
+namespace ballast::kube {
+
+// The token and client certificate of a Config, kept current as files rotate and plugins' answers expire. Thread-safe.
+class Credentials {
+ public:
+  struct Current {
+    std::string token;
+    http::KeyPair pair;
+  };
+
+  explicit Credentials(Config config) : config_(std::move(config)) {}
+
+  Result<Current> Get();
+  // What Get last returned. It never waits for a plugin.
+  Current Last();
+  // After a 401: the next Get asks again.
+  void Expire();
+
+ private:
+  Result<Current> FromFiles() const;
+  Result<Current> FromPlugin(Current current);
+
+  const Config config_;
+  std::mutex loading_;
+  std::optional<MonoTime> loaded_at_;
+  Duration good_for_{};
+  std::mutex reading_;
+  Current current_;
+};
+
+}  // namespace ballast::kube

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+
+namespace ballast::kube {
+
+// A kind of API object. Its texts must be literals.
+struct Resource {
+  std::string_view api_version;  // "v1", "apps/v1"
+  std::string_view plural;
+  std::string_view kind;
+
+  constexpr std::string_view Group() const {
+    const std::size_t slash = api_version.find('/');
+    return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
+  }
+  constexpr bool operator==(const Resource&) const = default;
+};
+
+inline constexpr Resource kBudgets{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"};
+inline constexpr Resource kClaims{"v1", "persistentvolumeclaims", "PersistentVolumeClaim"};
+inline constexpr Resource kDefinitions{"apiextensions.k8s.io/v1", "customresourcedefinitions",
+                                       "CustomResourceDefinition"};
+inline constexpr Resource kEvents{"v1", "events", "Event"};
+inline constexpr Resource kLeases{"coordination.k8s.io/v1", "leases", "Lease"};
+inline constexpr Resource kNamespaces{"v1", "namespaces", "Namespace"};
+inline constexpr Resource kNodes{"v1", "nodes", "Node"};
+inline constexpr Resource kPods{"v1", "pods", "Pod"};
+inline constexpr Resource kSecrets{"v1", "secrets", "Secret"};
+inline constexpr Resource kStatefulSets{"apps/v1", "statefulsets", "StatefulSet"};
+inline constexpr Resource kStorageClasses{"storage.k8s.io/v1", "storageclasses", "StorageClass"};
+inline constexpr Resource kVolumes{"v1", "persistentvolumes", "PersistentVolume"};
+
+inline constexpr Resource kReplicaGroups{"ballast.dev/v1alpha1", "replicagroups", "ReplicaGroup"};
+inline constexpr Resource kSchedulingClasses{"ballast.dev/v1alpha1", "schedulingclasses", "SchedulingClass"};
+
+}  // namespace ballast::kube

@@ -1,0 +1,141 @@
+#include "common/kube/watcher.h"
+
+#include <fmt/core.h>
+
+#include "common/base/log.h"
+#include "common/kube/watch_stream.h"
+
+namespace ballast::kube {
+namespace {
+
+constexpr Duration kGrace = 5s;
+
+std::string DefinitionName(const Resource& resource) { return fmt::format("{}.{}", resource.plural, resource.Group()); }
+
+// 410: the version is too old. 504: it is newer than the server's, as after a restore. 404: the CRD went.
+bool NeedsList(const Error& error) { return error.http_status == 410 || error.http_status == 504 || error.NotFound(); }
+
+}  // namespace
+
+void Watcher::Start() {
+  thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+}
+
+Status Watcher::Health() const {
+  const std::scoped_lock lock(mutex_);
+  if (problem_) return *problem_;
+  if (!synced_) return Error{fmt::format("{} are not loaded yet", options_.scope.resource.plural)};
+  // Covers a watcher that is held up and cannot report: by a credential plugin, a handler or a frozen process.
+  if (served_ && MonoNow() > next_word_due_)
+    return Error{fmt::format("{}: the watch is overdue", options_.scope.resource.plural)};
+  return {};
+}
+
+bool Watcher::Synced() const {
+  const std::scoped_lock lock(mutex_);
+  return synced_;
+}
+
+bool Watcher::Served() const {
+  const std::scoped_lock lock(mutex_);
+  return served_;
+}
+
+void Watcher::Report(const Status& status) {
+  const std::string_view resource = options_.scope.resource.plural;
+  const std::scoped_lock lock(mutex_);
+  if (status) {
+    if (std::exchange(problem_, std::nullopt)) log::Info("in step with the API server again", {{"resource", resource}});
+    return;
+  }
+  const Error problem = status.error().Within(resource);
+  if (!problem_ || problem_->http_status != problem.http_status) {
+    const log::Level level = problem.http_status == 410 ? log::Level::kInfo : log::Level::kWarn;
+    log::Write(level, status.error().message, {{"resource", resource}});
+  }
+  problem_ = problem;
+}
+
+void Watcher::Run(const std::stop_token& stop) {
+  const Client client = client_.WithStop(stop).WithTimeout(20s);
+  Backoff backoff(400ms, 8s);
+  while (!stop.stop_requested()) {
+    const bool listing = !version_;
+    const Status status = listing ? List(client) : Watch(client);
+    if (stop.stop_requested()) return;
+    // The end of an optional kind is no fault: the list that follows empties the sink.
+    if (status || !options_.optional || !status.error().NotFound()) Report(status);
+    if (status && version_) {
+      if (!listing) backoff.Reset();
+      continue;
+    }
+    if (!status && NeedsList(status.error())) version_.reset();
+    if (listing && (status || status.error().NotFound())) AwaitDefinition(client);
+    SleepFor(backoff.Next(), stop);
+  }
+}
+
+Status Watcher::List(const Client& client) {
+  sink_.BeginList();
+  const auto version = client.List(options_.scope, [this](JsonView object) { sink_.Listed(object); });
+  if (!version && !version.error().NotFound()) return version.error();
+  if (!version && !options_.optional) {
+    return Error{fmt::format("the CRD {} is not installed; run: kubectl apply --server-side -f deploy/chart/crds",
+                             DefinitionName(options_.scope.resource)),
+                 404};
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    served_ = static_cast<bool>(version);
+    next_word_due_ = MonoNow() + kGrace;
+  }
+  sink_.FinishList();
+  if (version) version_ = *version;
+  const std::scoped_lock lock(mutex_);
+  synced_ = true;
+  return {};
+}
+
+Status Watcher::Watch(const Client& client) {
+  const bool alert = options_.pace == WatchOptions::Pace::kAlert;
+  // After a fault, one short watch proves soon that we have caught up.
+  const Duration lasts = !Health() ? 1s : alert ? Between(8s, 13s - 1ms) : Between(5min, 10min);
+  {
+    const std::scoped_lock lock(mutex_);
+    next_word_due_ = MonoNow() + lasts + kGrace;
+  }
+  bool heard = false;
+  WatchStream stream([&](EventType type, JsonView object) {
+    if (type == EventType::kChanged) sink_.Changed(object);
+    if (type == EventType::kDeleted) sink_.Deleted(object);
+    version_ = object["metadata"]["resourceVersion"].String();
+    heard = true;
+  });
+
+  const MonoTime started = MonoNow();
+  Status decoded;
+  Status ended = client.Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), 90s},
+                              [&](std::string_view bytes) { return static_cast<bool>(decoded = stream.Feed(bytes)); });
+  if (!decoded) {
+    // Resuming would meet the same unreadable event again.
+    if (decoded.error().http_status == 0) version_.reset();
+    return decoded;
+  }
+  if (!ended) return ended;
+  if (stream.InsideEvent() || (!heard && MonoNow() - started < 900ms)) return Error{"the watch ended early"};
+  return {};
+}
+
+void Watcher::AwaitDefinition(const Client& client) const {
+  // Returns at once if the CRD exists or we may not watch it; the caller then polls with backoff.
+  const Scope definition{.resource = kDefinitions,
+                         .field_selector = "metadata.name=" + DefinitionName(options_.scope.resource),
+                         .metadata_only = true};
+  bool appeared = false;
+  WatchStream stream([&appeared](EventType type, JsonView) { appeared = appeared || type == EventType::kChanged; });
+  const Status ended = client.Watch(definition, {"", 10min, 90s},
+                                    [&](std::string_view bytes) { return stream.Feed(bytes) && !appeared; });
+  if (!ended) log::Debug("cannot watch for a CRD", {{"error", ended.error().message}});
+}
+
+}  // namespace ballast::kube

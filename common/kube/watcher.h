@@ -1,0 +1,72 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "common/base/clock.h"
+#include "common/kube/client.h"
+
+namespace ballast::kube {
+
+struct WatchOptions {
+  Scope scope;
+  // The kind's CRD may be absent. It then reads as empty, until the CRD appears.
+  bool optional = false;
+  // HTTP/1.1 has no pings, so only the end of a watch proves that a silent connection was alive.
+  enum class Pace {
+    kAlert,  // renewed every 8 to 12 s: a stall shows within 18 s
+    kQuiet,  // renewed every 5 to 10 min: a stall shows as 90 s without a bookmark
+  } pace = Pace::kAlert;
+};
+
+// Receives what a Watcher reads, on the watcher's thread.
+class WatchSink {
+ public:
+  virtual ~WatchSink() = default;
+  // A list that fails is begun again without being finished.
+  virtual void BeginList() = 0;
+  virtual void Listed(JsonView object) = 0;
+  virtual void FinishList() = 0;
+  virtual void Changed(JsonView object) = 0;
+  virtual void Deleted(JsonView object) = 0;
+};
+
+// Lists, then watches, for ever, on its own thread.
+class Watcher {
+ public:
+  Watcher(Client client, WatchOptions options, WatchSink& sink)
+      : client_(std::move(client)), options_(std::move(options)), sink_(sink) {}
+
+  void Start();
+  void Stop() { thread_ = {}; }
+
+  // An error, with the cause, whenever the sink may be behind the server by more than the pace allows.
+  Status Health() const;
+  // Whether the sink has had a whole list.
+  bool Synced() const;
+  // Whether the kind exists on the server.
+  bool Served() const;
+
+ private:
+  void Run(const std::stop_token& stop);
+  Status List(const Client& client);
+  Status Watch(const Client& client);
+  void AwaitDefinition(const Client& client) const;
+  void Report(const Status& status);
+
+  const Client client_;
+  const WatchOptions options_;
+  WatchSink& sink_;
+  std::optional<std::string> version_;  // unset when a list is due
+
+  mutable std::mutex mutex_;
+  bool synced_ = false;
+  bool served_ = false;
+  MonoTime next_word_due_;
+  std::optional<Error> problem_;
+  std::jthread thread_;
+};
+
+}  // namespace ballast::kube
