@@ -1,0 +1,121 @@
+#include "common/kube/cache.h"
+
+#include <fmt/core.h>
+
+#include "tests/lab/relay.h"
+#include "tests/support/cluster_test.h"
+
+namespace ballast::lab {
+namespace {
+
+using testing::HasSubstr;
+constexpr kube::Resource kMaps{"v1", "configmaps", "ConfigMap"};
+constexpr kube::Resource kWidgets{"example.com/v1", "widgets", "Widget"};
+
+kube::Object Parse(JsonView json) { return kube::ParseObject(json); }
+
+class CacheTest : public ClusterTest {
+ protected:
+  void Put(const std::string& name, const std::string& colour = "red") {
+    Apply(fmt::format("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {}, labels: {{colour: {}}}}}}}", name,
+                      colour));
+  }
+  kube::Client ThroughRelay() {
+    return Must(kube::Client::Connect({TheCluster().WriteKubeconfig("relayed", relay.Port())}, "test"));
+  }
+  static void StartInStep(kube::Store& cache) {
+    cache.Start();
+    AwaitHealthy(cache);
+  }
+  static void AwaitHealthy(const kube::Store& cache) {
+    Await("the cache to be in step", [&] { return static_cast<bool>(cache.Health()); });
+  }
+
+  Relay relay{{kApiPort}};
+};
+
+TEST_F(CacheTest, FollowsChangesAndKeepsItsIndex) {
+  Put("a");
+  kube::Cache<kube::Object> cache(Api(), {{kMaps, ns, "colour"}}, Parse);
+  const auto by_colour =
+      cache.AddIndex([](const kube::Object& map) { return std::vector{std::string(map.labels.Get("colour"))}; });
+  EXPECT_FALSE(cache.Health());
+  StartInStep(cache);
+  EXPECT_EQ(cache.By(by_colour, "red").size(), 1);
+
+  Put("a", "blue");
+  Put("b", "blue");
+  Await("two blue", [&] { return cache.By(by_colour, "blue").size() == 2; });
+  EXPECT_TRUE(cache.By(by_colour, "red").empty());
+  Delete(kMaps, "a");
+  Await("a to go", [&] { return !cache.Get(ns, "a"); });
+  EXPECT_EQ(cache.By(by_colour, "blue").size(), 1);
+}
+
+TEST_F(CacheTest, SaysWhenItsWatchStallsAndCatchesUp) {
+  kube::Cache<kube::Object> cache(ThroughRelay(), {{kMaps, ns}}, Parse);
+  StartInStep(cache);
+  relay.Stall(true);
+  Put("missed");
+  Await("the stall to show", [&] { return !cache.Health(); });
+  EXPECT_FALSE(cache.Get(ns, "missed"));
+  relay.Stall(false);
+  AwaitHealthy(cache);
+  EXPECT_TRUE(cache.Get(ns, "missed"));
+}
+
+TEST_F(CacheTest, ListsAgainWhenItsVersionHasExpiredAndReportsOnlyTheDifference) {
+  Put("kept");
+  Put("deleted");
+  std::atomic<int> changes = 0;
+  kube::Cache<kube::Object> cache(ThroughRelay(), {{kMaps, ns, "colour"}}, Parse);
+  cache.OnChange([&](const auto&, const auto&) { ++changes; });
+  StartInStep(cache);
+  const std::string old_version = cache.Get(ns, "kept")->resource_version;
+
+  // A restarted API server has no history from before its start.
+  relay.Stall(true);
+  relay.Cut();
+  Delete(kMaps, "deleted");
+  Put("added");
+  TheCluster().ApiServer().Stop(SIGKILL);
+  TheCluster().ApiServer().Start();
+  TheCluster().AwaitApiServer();
+  std::string stream;
+  Must(Api().Watch({kMaps, ns}, {old_version, 1s}, [&](std::string_view bytes) { return !(stream += bytes).empty(); }));
+  ASSERT_THAT(stream, HasSubstr(R"("code":410)"));
+
+  relay.Stall(false);
+  Await("the new list", [&] { return cache.Get(ns, "added") && cache.Health(); });
+  EXPECT_FALSE(cache.Get(ns, "deleted"));
+  EXPECT_EQ(changes, 4);
+}
+
+TEST_F(CacheTest, FollowsACrdThatComesAndGoes) {
+  kube::Cache<kube::Object> optional(Api(), {.scope = {kWidgets}, .optional = true}, Parse);
+  kube::Cache<kube::Object> required(Api(), {.scope = {kWidgets}}, Parse);
+  required.Start();
+  StartInStep(optional);
+  EXPECT_FALSE(optional.Served());
+  Await("the missing CRD to be named", [&] { return required.Health().error().NotFound(); });
+  EXPECT_THAT(required.Health().error().message, HasSubstr("the CRD widgets.example.com is not installed"));
+
+  TheCluster().InstallDefinitions(TheCluster().Files().Write("widgets.yaml", R"(
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {plural: widgets, kind: Widget}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}])"));
+  Apply("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}");
+  Await("both to see it", [&] { return optional.Get(ns, "w") && required.Get(ns, "w") && required.Health(); });
+
+  Delete(kube::kDefinitions, "widgets.example.com");
+  Await("both to lose it", [&] { return !optional.Served() && optional.Health() && !required.Health(); });
+  EXPECT_EQ(optional.Size(), 0);
+}
+
+}  // namespace
+}  // namespace ballast::lab

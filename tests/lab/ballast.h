@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/lab/cluster.h"
+
+// Ballast's own parts in the lab, wired as the chart wires them.
+namespace ballast::lab {
+
+inline constexpr const char* kSchedulerName = "ballast-scheduler";
+inline constexpr int kExtenderPort = 8888;  // replica N listens on each port plus N
+inline constexpr int kWebhookPort = 9443;
+inline constexpr int kMetricsPort = 8080;
+
+struct ExtenderOptions {
+  int replica = 0;
+  std::string kubeconfig;  // the administrator's when empty
+  std::vector<std::string> flags;
+};
+
+class Extender : public Service {
+ public:
+  explicit Extender(const Cluster& cluster, const ExtenderOptions& options = {});
+
+  void AwaitReady() { AwaitOk(MetricsUrl("/readyz")); }
+  std::string SchedulerUrl(const std::string& path) const;
+  std::string WebhookUrl(const std::string& path) const;
+  std::string MetricsUrl(const std::string& path = "/metrics") const;
+  std::optional<double> Metric(const std::string& series) const;
+
+ private:
+  int replica_;
+};
+
+struct SchedulerOptions {
+  std::string name = kSchedulerName;
+  int extender_port = kExtenderPort;  // 0 for a stock scheduler
+  bool node_cache_capable = true;
+  bool leader_election = false;
+  int replica = 0;
+};
+
+// A real kube-scheduler.
+Service StartScheduler(const Cluster& cluster, const SchedulerOptions& options = {});
+
+// Points the four webhooks at a loopback port, and waits until the API server calls them.
+void RegisterWebhooks(const Cluster& cluster, int port = kWebhookPort);
+void RemoveWebhooks(const Cluster& cluster);
+
+}  // namespace ballast::lab

@@ -1,0 +1,33 @@
+#include "common/base/flags.h"
+#include "common/base/program.h"
+#include "tests/lab/ballast.h"
+#include "tests/lab/simulated_kubelet.h"
+
+namespace ballast::lab {
+namespace {
+
+Result<int> RunLab(int argc, char** argv) {
+  std::string path;
+  Flags flags("ballast-lab", "Runs a real control plane with Ballast and simulated kubelets, until it is stopped.");
+  flags.Add("--folder", path,
+            "An existing folder for the kubeconfig, data and logs. A file named ready appears there.");
+  if (const auto exit_code = flags.Parse(argc, argv)) return *exit_code;
+  if (!std::filesystem::is_directory(path)) return Error{"--folder must name an existing folder"};
+  HoldTerminationSignals();
+
+  const Folder folder(std::filesystem::absolute(path));
+  const Cluster cluster(folder);
+  const SimulatedKubelet kubelet(cluster.Api());
+  Extender extender(cluster);
+  const Service scheduler = StartScheduler(cluster);
+  extender.AwaitReady();
+  RegisterWebhooks(cluster);
+  folder.Write("ready", "");
+  AwaitTermination();
+  return 0;
+}
+
+}  // namespace
+}  // namespace ballast::lab
+
+int main(int argc, char** argv) { return ballast::RunProgram("ballast-lab", argc, argv, ballast::lab::RunLab); }
