@@ -1,0 +1,1 @@
+target_sources(${target} PRIVATE ../extender/certificates/keeper.cpp ../extender/certificates/rotation.cpp ../extender/certificates/x509.cpp)
