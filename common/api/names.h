@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+// The annotations and labels that Ballast reads and writes. Released names never change.
+namespace ballast::api {
+
+// Written by users.
+inline constexpr std::string_view kEnabledLabel = "ballast.dev/enabled";
+inline constexpr std::string_view kClassKey = "ballast.dev/scheduling-class";
+inline constexpr std::string_view kCozystackClassKey = "scheduler.cozystack.io/scheduling-class";
+inline constexpr std::string_view kOverrideAnnotation = "ballast.dev/allow-disruption-until";
+inline constexpr std::string_view kReplacesAnnotation = "ballast.dev/replaces";
+inline constexpr std::string_view kProfileAnnotation = "ballast.dev/profile";
+inline constexpr std::string_view kProbeSecretAnnotation = "ballast.dev/probe-secret";
+
+// Written by Ballast on pods.
+inline constexpr std::string_view kAppliedClassAnnotation = "ballast.dev/applied-class";
+inline constexpr std::string_view kWakeAnnotation = "ballast.dev/retry-scheduling";
+
+// On the groups that Ballast makes: where it found their class.
+inline constexpr std::string_view kFoundByLabel = "ballast.dev/found-by";
+inline constexpr std::string_view kFoundByAnnotation = "annotation";
+inline constexpr std::string_view kFoundByNamespace = "namespace";
+
+}  // namespace ballast::api

@@ -1,0 +1,38 @@
+#include "common/api/quorum_settings.h"
+
+#include <algorithm>
+
+#include "common/base/json_view.h"
+#include "common/kube/objects.h"
+
+namespace ballast::api {
+
+QuorumSettings QuorumSettings::Over(const QuorumSettings& base) const {
+  const auto pick = [&](auto field) { return this->*field ? this->*field : base.*field; };
+  return {pick(&QuorumSettings::topology_keys),        pick(&QuorumSettings::max_unavailable),
+          pick(&QuorumSettings::max_per_domain),       pick(&QuorumSettings::allow_fragile_drain),
+          pick(&QuorumSettings::native_anti_affinity), pick(&QuorumSettings::enforcement)};
+}
+
+const std::vector<std::string>& QuorumSettings::TopologyKeys() const {
+  static const std::vector<std::string> kDefault{std::string(kube::kHostnameLabel)};
+  return topology_keys ? *topology_keys : kDefault;
+}
+
+std::optional<int> ParseCount(JsonView json) {
+  const auto count = json.Int();
+  return count ? std::optional(static_cast<int>(std::clamp<std::int64_t>(*count, 0, 1'000'000))) : std::nullopt;
+}
+
+QuorumSettings ParseQuorumSettings(JsonView json) {
+  QuorumSettings settings{.max_unavailable = ParseCount(json["maxUnavailable"]),
+                          .max_per_domain = ParseCount(json["maxPerDomain"]),
+                          .allow_fragile_drain = json["allowFragileDrain"].Bool(),
+                          .native_anti_affinity = json["nativeAntiAffinity"].Bool()};
+  if (json["topologyKeys"]) settings.topology_keys = json["topologyKeys"].Strings();
+  if (json["enforcement"])
+    settings.enforcement = json["enforcement"].Text() == "Warn" ? Enforcement::kWarn : Enforcement::kEnforce;
+  return settings;
+}
+
+}  // namespace ballast::api

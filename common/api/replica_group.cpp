@@ -1,0 +1,160 @@
+#include "common/api/replica_group.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/api/names.h"
+#include "common/base/json.h"
+
+namespace ballast::api {
+namespace {
+
+constexpr std::array<std::string_view, 3> kPurposes{"Eviction", "Preemption", "Binding"};
+
+Status ReadSelector(JsonView spec, std::string_view field, std::optional<kube::LabelSelector>& selector) {
+  if (!spec[field]) return {};
+  auto parsed = kube::ParseLabelSelector(spec[field]);
+  if (!parsed) return parsed.error().Within(field);
+  selector = *std::move(parsed);
+  return {};
+}
+
+Status ReadSpec(JsonView json, GroupSpec& spec) {
+  spec.class_name = json["className"].Text();
+  spec.profile = json["profile"].Text("generic");
+  spec.target_name = json["targetName"].Text();
+  spec.replicas = ParseCount(json["replicas"]);
+  if (json["minHealthy"]) spec.min_healthy = MinHealthy{ParseCount(json["minHealthy"])};
+  spec.quorum = ParseQuorumSettings(json["quorum"]);
+  const JsonView probe = json["probe"];
+  spec.probe = {ParseCount(probe["port"]).value_or(0), std::nullopt, probe["secretName"].String(),
+                probe["serverName"].String()};
+  if (probe["scheme"]) spec.probe.https = probe["scheme"].Text() == "HTTPS";
+  if (Status status = ReadSelector(json, "selector", spec.selector); !status) return status;
+  return ReadSelector(json, "primarySelector", spec.primary_selector);
+}
+
+QuorumStatus ParseQuorumStatus(JsonView json) {
+  QuorumStatus status{json["observedGeneration"].Int().value_or(0),
+                      ParseCount(json["voters"]),
+                      ParseCount(json["minHealthy"]),
+                      ParseCount(json["healthyVoters"]),
+                      ParseCount(json["disruptionsAllowed"]).value_or(0),
+                      ParseCount(json["maxPerDomain"]).value_or(0),
+                      json["primary"].String()};
+  for (const JsonView item : json["members"].Items()) {
+    MemberStatus member{item["name"].String(),   item["node"].String(),    {},
+                        item["voter"].IsTrue(),  item["healthy"].IsTrue(), item["problem"].String(),
+                        item["claims"].Strings()};
+    for (const auto& [key, value] : item["domains"].Fields()) member.domains.emplace(key, value.Text());
+    status.members.push_back(std::move(member));
+  }
+  return status;
+}
+
+Hold ParseHold(JsonView json) {
+  // A purpose that a later version added counts as a disruption.
+  const auto* purpose = std::ranges::find(kPurposes, json["purpose"].Text());
+  return {
+      json["uid"].String(), json["pod"].String(),
+      purpose == kPurposes.end() ? Hold::Purpose::kEviction : static_cast<Hold::Purpose>(purpose - kPurposes.begin()),
+      json["node"].String(), ParseTime(json["expires"].Text()).value_or(WallTime())};
+}
+
+Condition ParseCondition(JsonView json) {
+  const std::string_view status = json["status"].Text();
+  return {json["type"].String(),
+          status == "Unknown" ? std::nullopt : std::optional(status == "True"),
+          json["reason"].String(),
+          json["message"].String(),
+          ParseTime(json["lastTransitionTime"].Text()).value_or(WallTime()),
+          json["observedGeneration"].Int().value_or(0)};
+}
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json OrNull(std::optional<int> count) { return count ? Json(*count) : Json(); }
+
+Json Encode(const MemberStatus& member) {
+  Json json{{"name", member.name}, {"voter", member.voter}, {"healthy", member.healthy}};
+  if (!member.node.empty()) json["node"] = member.node;
+  if (!member.domains.empty()) json["domains"] = member.domains;
+  if (!member.problem.empty()) json["problem"] = member.problem;
+  if (!member.claims.empty()) json["claims"] = member.claims;
+  return json;
+}
+
+Json Encode(const Hold& hold) {
+  Json json{{"uid", hold.uid},
+            {"pod", hold.pod},
+            {"purpose", kPurposes.at(static_cast<int>(hold.purpose))},
+            {"expires", FormatMicroTime(hold.expires)}};
+  if (!hold.node.empty()) json["node"] = hold.node;
+  return json;
+}
+
+Json Encode(const Condition& condition) {
+  const char* known_status = condition.status.value_or(false) ? "True" : "False";
+  return {{"type", condition.type},
+          {"status", condition.status ? known_status : "Unknown"},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", FormatTime(condition.since)},
+          {"observedGeneration", condition.observed_generation}};
+}
+
+template <class T>
+Json EncodeList(const std::vector<T>& items) {
+  Json list;
+  for (const T& item : items) list.push_back(Encode(item));
+  return list;
+}
+
+}  // namespace
+
+bool ReplicaGroup::Automatic() const { return labels.Has(kFoundByLabel) && !owner_uid.empty(); }
+
+ReplicaGroup ParseReplicaGroup(JsonView json) {
+  ReplicaGroup group{kube::ParseObject(json, {"ballast.dev/"})};
+  if (const Status read = ReadSpec(json["spec"], group.spec); !read) group.problem = read.error().message;
+  group.owner_uid = json["metadata"]["ownerReferences"].At(0)["uid"].Text();
+  const JsonView status = json["status"];
+  group.status = ParseQuorumStatus(status);
+  for (const JsonView hold : status["holds"].Items()) group.holds.push_back(ParseHold(hold));
+  for (const JsonView condition : status["conditions"].Items()) group.conditions.push_back(ParseCondition(condition));
+  return group;
+}
+
+void SetCondition(std::vector<Condition>& conditions, Condition condition, WallTime now) {
+  const auto old = std::ranges::find(conditions, condition.type, &Condition::type);
+  const bool known = old != conditions.end();
+  condition.since =
+      known && old->status == condition.status ? old->since : std::chrono::floor<std::chrono::seconds>(now);
+  (known ? *old : conditions.emplace_back()) = std::move(condition);
+}
+
+std::string StatusPatch(const ReplicaGroup& group, const StatusChange& change) {
+  Json status = Json::object();
+  if (const auto& quorum = change.quorum) {
+    status = {{"observedGeneration", quorum->observed_generation},
+              {"voters", OrNull(quorum->voters)},
+              {"minHealthy", OrNull(quorum->min_healthy)},
+              {"healthyVoters", OrNull(quorum->healthy_voters)},
+              {"disruptionsAllowed", quorum->disruptions_allowed},
+              {"maxPerDomain", quorum->max_per_domain},
+              {"primary", OrNull(quorum->primary)},
+              {"members", EncodeList(quorum->members)}};
+  }
+  if (change.holds) status["holds"] = EncodeList(*change.holds);
+  if (change.conditions) status["conditions"] = EncodeList(*change.conditions);
+  return Dump({{"metadata", {{"resourceVersion", group.resource_version}}}, {"status", std::move(status)}});
+}
+
+std::string AutomaticSpecJson(const GroupSpec& spec) {
+  return Dump({{"className", OrNull(spec.class_name)},
+               {"profile", spec.profile},
+               {"selector", spec.selector ? Json::parse(kube::LabelSelectorJson(*spec.selector)) : Json()},
+               {"targetName", OrNull(spec.target_name)},
+               {"probe", {{"secretName", OrNull(spec.probe.secret_name)}}}});
+}
+
+}  // namespace ballast::api

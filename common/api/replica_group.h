@@ -1,0 +1,131 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/quorum_settings.h"
+#include "common/kube/object.h"
+#include "common/kube/selectors.h"
+
+namespace ballast::api {
+
+// A number of voters, or a majority of them.
+struct MinHealthy {
+  std::optional<int> count;
+
+  int Of(int voters) const { return count.value_or(voters / 2 + 1); }
+  bool operator==(const MinHealthy&) const = default;
+};
+
+// How a profile reaches a member's own API. Zero and empty mean the profile's default.
+struct ProbeSettings {
+  int port = 0;
+  std::optional<bool> https;
+  std::string secret_name;
+  std::string server_name;
+
+  bool operator==(const ProbeSettings&) const = default;
+};
+
+struct GroupSpec {
+  std::string class_name;
+  std::string profile = "generic";
+  std::optional<kube::LabelSelector> selector;
+  std::string target_name;
+  std::optional<int> replicas;
+  std::optional<MinHealthy> min_healthy;
+  std::optional<kube::LabelSelector> primary_selector;
+  QuorumSettings quorum;
+  ProbeSettings probe;
+
+  bool operator==(const GroupSpec&) const = default;
+};
+
+// An approval whose effect may not be visible yet. It is written before the approval is given.
+struct Hold {
+  enum class Purpose { kEviction, kPreemption, kBinding };
+
+  std::string uid;
+  std::string pod;
+  Purpose purpose = Purpose::kEviction;
+  std::string node;  // for a binding
+  WallTime expires;
+
+  bool operator==(const Hold&) const = default;
+};
+
+// Longer than the 34 s after which the API server gives up on the request that was approved.
+inline constexpr Duration kHoldLifetime = 40s;
+
+struct Condition {
+  std::string type;
+  std::optional<bool> status;  // none for Unknown
+  std::string reason;
+  std::string message;
+  WallTime since;
+  std::int64_t observed_generation = 0;
+
+  bool operator==(const Condition&) const = default;
+};
+
+struct MemberStatus {
+  std::string name;
+  std::string node;
+  std::map<std::string, std::string> domains;
+  bool voter = true;
+  bool healthy = false;
+  std::string problem;
+  std::vector<std::string> claims;
+
+  bool operator==(const MemberStatus&) const = default;
+};
+
+// The part of the status that reports on quorum. A figure that is not known is absent.
+struct QuorumStatus {
+  std::int64_t observed_generation = 0;
+  std::optional<int> voters;
+  std::optional<int> min_healthy;
+  std::optional<int> healthy_voters;
+  int disruptions_allowed = 0;
+  int max_per_domain = 0;
+  std::string primary;
+  std::vector<MemberStatus> members;
+
+  bool operator==(const QuorumStatus&) const = default;
+};
+
+struct ReplicaGroup : kube::Object {
+  GroupSpec spec;
+  std::string problem;  // why the spec cannot be used; empty if it can
+  std::string owner_uid;
+  QuorumStatus status;
+  std::vector<Hold> holds;
+  std::vector<Condition> conditions;
+
+  // Made by Ballast, which also keeps it up to date and removes it.
+  bool Automatic() const;
+};
+using GroupPtr = std::shared_ptr<const ReplicaGroup>;
+
+ReplicaGroup ParseReplicaGroup(JsonView json);
+
+// Sets one condition among others. Its time moves only when its status does.
+void SetCondition(std::vector<Condition>& conditions, Condition condition, WallTime now);
+
+// A change to some parts of a group's status. Each writer leaves the others' parts alone.
+struct StatusChange {
+  std::optional<QuorumStatus> quorum;
+  std::optional<std::vector<Hold>> holds;
+  std::optional<std::vector<Condition>> conditions;
+};
+
+// A merge patch for the status subresource, which fails with a conflict if `group` is no longer current.
+std::string StatusPatch(const ReplicaGroup& group, const StatusChange& change);
+
+// The fields that Ballast sets on a group that it makes, with null for those that are unset.
+std::string AutomaticSpecJson(const GroupSpec& spec);
+
+}  // namespace ballast::api

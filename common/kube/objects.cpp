@@ -1,0 +1,139 @@
+#include "common/kube/objects.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/json_view.h"
+#include "common/base/text.h"
+
+namespace ballast::kube {
+namespace {
+
+constexpr std::string_view kBallast = "ballast.dev/";
+constexpr std::string_view kCozystack = "scheduler.cozystack.io/";
+
+int IntOr(JsonView json, int fallback) { return static_cast<int>(json.Int().value_or(fallback)); }
+
+// Takes a pod or a pod template.
+JsonView MainContainer(JsonView pod) {
+  const JsonView containers = pod["spec"]["containers"];
+  const JsonView named =
+      containers.Find("name", pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].Text("/"));
+  return named ? named : containers.At(0);
+}
+
+Pod::Phase ParsePhase(std::string_view phase) {
+  if (phase.empty() || phase == "Pending") return Pod::Phase::kPending;
+  if (phase == "Running") return Pod::Phase::kRunning;
+  return phase == "Succeeded" || phase == "Failed" ? Pod::Phase::kFinished : Pod::Phase::kUnknown;
+}
+
+void ReadConditions(JsonView conditions, Pod& pod) {
+  for (const JsonView condition : conditions.Items()) {
+    const std::string_view type = condition["type"].Text();
+    const bool holds = condition["status"].Text() == "True";
+    const auto since = [&] { return ParseTime(condition["lastTransitionTime"].Text()).value_or(pod.created); };
+    if (type == "Ready" && holds) {
+      pod.ready = true;
+      pod.ready_since = since();
+    } else if (type == "DisruptionTarget" && holds) {
+      pod.marked_for_disruption = since();
+    } else if (type == "PodScheduled" && !holds) {
+      pod.refused_for_quorum = condition["message"].Text().find("quorum") != std::string_view::npos;
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<int> Pod::Ordinal() const {
+  auto number = ParseInt(labels.Get("apps.kubernetes.io/pod-index"));
+  if (!number && owner_kind == "StatefulSet") number = ParseInt(std::string_view(name).substr(name.rfind('-') + 1));
+  return number && *number >= 0 && *number <= INT32_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+Object ParseAnnotated(JsonView json) { return ParseObject(json, {kBallast, kCozystack}); }
+
+Pod ParsePod(JsonView json) {
+  const JsonView spec = json["spec"];
+  const JsonView status = json["status"];
+  // Patroni publishes a member's state in an annotation named "status".
+  Pod pod{ParseObject(json, {kBallast, kCozystack, "status", "kubernetes.io/config.mirror"})};
+  for (const JsonView owner : json["metadata"]["ownerReferences"].Items()) {
+    if (!owner["controller"].IsTrue()) continue;
+    pod.owner_kind = owner["kind"].Text();
+    pod.owner_name = owner["name"].Text();
+  }
+  pod.node = spec["nodeName"].Text();
+  pod.nominated_node = status["nominatedNodeName"].Text();
+  pod.ip = status["podIP"].Text();
+  pod.scheduler_name = spec["schedulerName"].Text();
+  pod.priority = IntOr(spec["priority"], 0);
+  for (const JsonView volume : spec["volumes"].Items()) {
+    if (const JsonView claim = volume["persistentVolumeClaim"]) pod.claims.push_back(claim["claimName"].String());
+    if (volume["ephemeral"]) pod.claims.push_back(pod.name + "-" + volume["name"].String());
+  }
+  pod.phase = ParsePhase(status["phase"].Text());
+  ReadConditions(status["conditions"], pod);
+  const JsonView state = status["containerStatuses"].Find("name", MainContainer(json)["name"].Text())["state"];
+  pod.stopped =
+      state["waiting"] || state["terminated"] || (!state["running"] && !pod.ready && pod.phase == Pod::Phase::kPending);
+  return pod;
+}
+
+Node ParseNode(JsonView json) {
+  constexpr std::array kDrainTaints{"node.kubernetes.io/unschedulable", "ToBeDeletedByClusterAutoscaler",
+                                    "karpenter.sh/disrupted", "karpenter.sh/disruption"};
+  const JsonView spec = json["spec"];
+  Node node{ParseObject(json, {kBallast})};
+  node.ready = ConditionIsTrue(json, "Ready");
+  node.draining =
+      node.deleting || spec["unschedulable"].IsTrue() || std::ranges::any_of(kDrainTaints, [&](const char* key) {
+        return static_cast<bool>(spec["taints"].Find("key", key));
+      });
+  return node;
+}
+
+Claim ParseClaim(JsonView json) {
+  return {ParseObject(json, {kBallast}), json["spec"]["volumeName"].String(),
+          json["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].String()};
+}
+
+Volume ParseVolume(JsonView json) {
+  Volume volume{ParseObject(json)};
+  if (auto reach = ParseNodeSelector(json["spec"]["nodeAffinity"]["required"])) volume.reach = *std::move(reach);
+  return volume;
+}
+
+StatefulSet ParseStatefulSet(JsonView json) {
+  const JsonView spec = json["spec"];
+  StatefulSet set{ParseAnnotated(json), IntOr(spec["replicas"], 1), IntOr(spec["ordinals"]["start"], 0)};
+  if (auto selector = ParseLabelSelector(spec["selector"])) set.selector = *std::move(selector);
+  Object pod = ParseAnnotated(spec["template"]);
+  set.pod_labels = std::move(pod.labels);
+  set.pod_annotations = std::move(pod.annotations);
+  for (const JsonView claim : spec["volumeClaimTemplates"].Items())
+    set.claim_templates.push_back(claim["metadata"]["name"].String());
+  const JsonView container = MainContainer(spec["template"]);
+  set.image = container["image"].Text();
+  for (const char* field : {"command", "args", "env"}) {
+    set.mentions_https = set.mentions_https || container[field].Dump().find("https") != std::string::npos;
+  }
+  return set;
+}
+
+Budget ParseBudget(JsonView json) {
+  const JsonView status = json["status"];
+  Budget budget{ParseObject(json)};
+  if (const JsonView selector = json["spec"]["selector"]) {
+    if (auto parsed = ParseLabelSelector(selector)) budget.selector = *std::move(parsed);
+  }
+  budget.observed = status["observedGeneration"].Int().value_or(0) >= budget.generation;
+  budget.disruptions_allowed = IntOr(status["disruptionsAllowed"], 0);
+  budget.current_healthy = IntOr(status["currentHealthy"], 0);
+  budget.desired_healthy = IntOr(status["desiredHealthy"], 0);
+  budget.always_allows_unhealthy = json["spec"]["unhealthyPodEvictionPolicy"].Text() == "AlwaysAllow";
+  return budget;
+}
+
+}  // namespace ballast::kube

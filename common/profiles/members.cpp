@@ -1,0 +1,92 @@
+#include "common/profiles/members.h"
+
+#include <fmt/core.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/http/address.h"
+
+namespace ballast::profiles {
+namespace {
+
+constexpr Duration kKeepSecret = 20s;
+constexpr Duration kKeepFailure = 2s;
+constexpr Duration kKeepIdleClient = 1min;
+
+template <class Map>
+void DropExpired(Map& kept) {
+  std::erase_if(kept, [now = MonoNow()](const auto& entry) { return entry.second.until <= now; });
+}
+
+}  // namespace
+
+Result<MemberConnections::Secret> MemberConnections::ReadSecret(const std::string& ns, const std::string& name) const {
+  if (name.empty()) return Secret();
+  const std::string key = kube::Key(ns, name);
+  std::unique_lock lock(mutex_);
+  if (const auto kept = secrets_.find(key); kept != secrets_.end() && MonoNow() < kept->second.until)
+    return kept->second.value;
+  lock.unlock();
+
+  const Result<Secret> secret = [&]() -> Result<Secret> {
+    const auto json = api_.WithTimeout(2s).Get({kube::kSecrets, ns, name});
+    if (!json) return json.error().Within("cannot read Secret " + name);
+    const auto field = [&](std::string_view field_name) {
+      const auto value = DecodeBase64((*json)["data"][field_name].Text());
+      return value ? *value : "";
+    };
+    Secret read{key + "@" + (*json)["metadata"]["resourceVersion"].String(),
+                {field("ca.crt"), {field("tls.crt"), field("tls.key")}}};
+    if (!field("username").empty())
+      read.authorization = "Basic " + EncodeBase64(field("username") + ":" + field("password"));
+    if (const Status usable = http::CheckTlsMaterial(read.tls.pair, read.tls.ca); !usable)
+      return usable.error().Within("Secret " + name);
+    return read;
+  }();
+  lock.lock();
+  DropExpired(secrets_);
+  secrets_.insert_or_assign(key, Kept<Result<Secret>>{secret, MonoNow() + (secret ? kKeepSecret : kKeepFailure)});
+  return secret;
+}
+
+Result<http::Client> MemberConnections::ClientFor(const std::string& url, const std::string& server_name,
+                                                  const Secret& secret) const {
+  const std::string key = fmt::format("{} {} {}", url, server_name, secret.version);
+  const std::scoped_lock lock(mutex_);
+  auto kept = clients_.find(key);
+  if (kept == clients_.end()) {
+    using Verify = http::ClientOptions::Verify;
+    // Certificates seldom name a pod's IP, so the name is checked only where the user gives one.
+    const Verify with_ca = server_name.empty() ? Verify::kChainOnly : Verify::kChainAndName;
+    auto client =
+        http::Client::Create({.url = url,
+                              .tls = [tls = secret.tls] { return Result<http::ClientTls>(tls); },
+                              .verify = secret.tls.ca.empty() && server_name.empty() ? Verify::kNothing : with_ca,
+                              .server_name = server_name});
+    if (!client) return client;
+    DropExpired(clients_);
+    kept = clients_.emplace(key, Kept<http::Client>{*std::move(client)}).first;
+  }
+  kept->second.until = MonoNow() + kKeepIdleClient;
+  return kept->second.value;
+}
+
+Result<http::Response> MemberConnections::Send(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
+                                               http::Call call) const {
+  if (pod.ns != group.ns) return Error{"the pod is not in the group's namespace"};
+  // A finished pod's IP may already belong to another.
+  if (!http::IsIpAddress(pod.ip) || pod.phase == kube::Pod::Phase::kFinished) return Error{"the pod has no IP address"};
+  const api::ProbeSettings& probe = group.spec.probe;
+  const auto secret = ReadSecret(group.ns, probe.secret_name);
+  if (!secret) return secret.error();
+
+  const bool https =
+      probe.https.value_or(endpoint.https || !secret->tls.ca.empty() || !secret->tls.pair.certificate.empty());
+  const http::Address address{pod.ip, static_cast<std::uint16_t>(probe.port != 0 ? probe.port : endpoint.port)};
+  const auto client = ClientFor((https ? "https://" : "http://") + address.ToString(), probe.server_name, *secret);
+  if (!client) return client.error();
+  if (!secret->authorization.empty()) call.headers.emplace_back("Authorization", secret->authorization);
+  return client->Send(call);
+}
+
+}  // namespace ballast::profiles

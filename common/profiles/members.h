@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "common/api/replica_group.h"
+#include "common/http/client.h"
+#include "common/kube/client.h"
+#include "common/kube/objects.h"
+
+namespace ballast::profiles {
+
+// Where a profile's application listens, unless the group's spec.probe says otherwise.
+struct Endpoint {
+  int port = 0;
+  bool https = false;  // also the default once the probe's Secret holds a certificate or a CA
+};
+
+// The only way from a profile to its members. Calls may come from several threads.
+class Members {
+ public:
+  virtual ~Members() = default;
+  virtual Result<http::Response> Send(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
+                                      http::Call call) const = 0;
+};
+
+// Sends only to a pod's own IP, and only in the group's namespace. Credentials come from the Secret that spec.probe
+// names there: ca.crt, tls.crt and tls.key, username and password. A server's certificate is checked against ca.crt
+// where there is one, and its name against spec.probe.serverName where that is set.
+class MemberConnections final : public Members {
+ public:
+  explicit MemberConnections(kube::Client api) : api_(std::move(api)) {}
+
+  Result<http::Response> Send(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
+                              http::Call call) const override;
+
+ private:
+  struct Secret {
+    std::string version;
+    http::ClientTls tls;
+    std::string authorization;
+  };
+  template <class T>
+  struct Kept {
+    T value;
+    MonoTime until;
+  };
+
+  Result<Secret> ReadSecret(const std::string& ns, const std::string& name) const;
+  Result<http::Client> ClientFor(const std::string& url, const std::string& server_name, const Secret& secret) const;
+
+  const kube::Client api_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Kept<Result<Secret>>> secrets_;
+  mutable std::map<std::string, Kept<http::Client>> clients_;
+};
+
+}  // namespace ballast::profiles

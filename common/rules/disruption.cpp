@@ -1,0 +1,205 @@
+#include "common/rules/disruption.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "common/api/names.h"
+#include "common/base/text.h"
+
+namespace ballast::rules {
+namespace {
+
+constexpr std::size_t kMostNamed = 6;
+
+int AvailableVoters(const Group& group, const Member* except) {
+  return static_cast<int>(std::ranges::count_if(group.members, [&](const Member& member) {
+    return &member != except && member.votes && member.Healthy() && group.DisruptionHold(member) == nullptr;
+  }));
+}
+
+bool AllowsFragileDrain(const Group& group, int voters) {
+  return group.quorum.allow_fragile_drain.value_or(group.found_by_namespace ||
+                                                   std::max(voters, group.desired_voters.value_or(0)) <= 1);
+}
+
+// The healthy voters that a disruption must leave.
+int Floor(const Group& group, const Tally& tally) {
+  return tally.Fragile() && AllowsFragileDrain(group, tally.voters) ? tally.voters - 1 : tally.needed;
+}
+
+// On a node that is not Ready, a container may be running and voting whatever its status says.
+bool CertainlyDown(const Member& member) {
+  constexpr std::array kDown{Health::kAbsent,      Health::kUnscheduled, Health::kSettingUp,
+                             Health::kTerminating, Health::kNodeGone,    Health::kStopped};
+  return std::ranges::find(kDown, member.health) != kDown.end();
+}
+
+std::string Voters(int count) { return fmt::format("{} voter{}", count, count == 1 ? "" : "s"); }
+
+}  // namespace
+
+std::optional<Tally> Count(const Group& group) {
+  const auto voters = group.Voters();
+  if (!voters) return std::nullopt;
+  Tally tally{*voters, group.min_healthy.Of(*voters)};
+  tally.healthy = static_cast<int>(
+      std::ranges::count_if(group.members, [](const Member& member) { return member.votes && member.Healthy(); }));
+  if (group.unusable || !group.unknown.empty() || group.switching_over) return tally;
+  const int floor = std::max(Floor(group, tally), tally.voters - group.quorum.max_unavailable.value_or(tally.voters));
+  tally.may_go = std::max(0, AvailableVoters(group, nullptr) - std::max(floor, 0));
+  return tally;
+}
+
+std::string DescribeUnavailable(const Group& group, const Member* except) {
+  std::vector<std::string> parts;
+  std::set<std::string_view> known;
+  for (const Member& member : group.members) {
+    if (!member.votes || !known.insert(member.name).second || &member == except) continue;
+    if (!member.Healthy()) {
+      parts.push_back(member.name + " " + member.Problem());
+    } else if (const api::Hold* hold = group.DisruptionHold(member)) {
+      parts.push_back(member.name + (hold->purpose == api::Hold::Purpose::kPreemption
+                                         ? " was just offered for preemption"
+                                         : " was just cleared for eviction"));
+    }
+  }
+  if (parts.size() > kMostNamed) {
+    const std::size_t more = parts.size() - kMostNamed;
+    parts.resize(kMostNamed);
+    parts.push_back(fmt::format("{} more are unavailable", more));
+  }
+  if (const int missing = group.Voters().value_or(0) - static_cast<int>(known.size()); missing > 0) {
+    parts.push_back(fmt::format("{} {} no pod", Voters(missing), missing == 1 ? "has" : "have"));
+  }
+  return Join(parts);
+}
+
+Objection MayDisrupt(const Group& group, const Member& member) {
+  if (CertainlyDown(member)) return std::nullopt;
+  if (group.unusable) return group.unusable;
+  const std::string name = group.Key();
+  if (!group.unknown.empty()) {
+    return Refusal{Reason::kStateUnknown,
+                   fmt::format("the quorum of group {} cannot be checked: {}", name, group.unknown)};
+  }
+  if (group.switching_over) {
+    return Refusal{Reason::kSwitchoverInProgress, fmt::format("group {} is moving its primary, and keeps its quorum "
+                                                              "whole meanwhile. The drain goes on by itself afterwards",
+                                                              name)};
+  }
+  if (!member.votes) return std::nullopt;
+  const auto tally = Count(group);
+  if (!tally) {
+    return Refusal{Reason::kSizeUnknown, fmt::format("the quorum of group {} cannot be counted, because no StatefulSet "
+                                                     "gives its size. Set spec.replicas on the ReplicaGroup",
+                                                     name)};
+  }
+
+  const int staying = AvailableVoters(group, &member);
+  const int floor = Floor(group, *tally);
+  const std::string down = DescribeUnavailable(group, &member);
+  if (staying < floor && floor >= tally->voters) {
+    return Refusal{
+        Reason::kFragile,
+        fmt::format("group {} is fragile: it has {} and needs {} for quorum, so it can spare none. Add members, or set "
+                    "quorum.allowFragileDrain: true on the group or its class to release one at a time",
+                    name, Voters(tally->voters), tally->needed)};
+  }
+  if (staying < floor && !member.Healthy()) {
+    return Refusal{
+        Reason::kNeededForRecovery,
+        fmt::format(
+            "group {} lacks its quorum of {} in {} ({}). {} {} but may still be running, and the group may need it "
+            "to recover. Repair the group first",
+            name, tally->needed, Voters(tally->voters), down, member.name, member.Problem())};
+  }
+  if (staying < floor) {
+    return Refusal{
+        Reason::kQuorumWouldBeLost,
+        fmt::format(
+            "group {} would lose quorum: {} of its {} would stay healthy and it needs {} ({}). The drain goes on by "
+            "itself once they are healthy again",
+            name, staying, Voters(tally->voters), floor, down)};
+  }
+  if (const auto most = group.quorum.max_unavailable; most && member.Healthy() && tally->voters - staying > *most) {
+    return Refusal{Reason::kMaxUnavailableReached,
+                   fmt::format("group {} has quorum.maxUnavailable: {}{}. Wait for its members, or raise the setting",
+                               name, *most, down.empty() ? "" : " and " + down)};
+  }
+  return std::nullopt;
+}
+
+bool NeedsHold(const Member& member) {
+  return member.pod && member.health != Health::kTerminating && member.health != Health::kSettingUp;
+}
+
+Objection BudgetObjection(const kube::Pod& pod, std::span<const kube::BudgetPtr> budgets_of_namespace) {
+  if (pod.deleting || pod.phase == kube::Pod::Phase::kPending || pod.phase == kube::Pod::Phase::kFinished)
+    return std::nullopt;
+  std::vector<std::string> names;
+  const kube::Budget* budget = nullptr;
+  for (const kube::BudgetPtr& each : budgets_of_namespace) {
+    if (!each->selector || !each->selector->Matches(pod.labels)) continue;
+    budget = each.get();
+    names.push_back(each->name);
+  }
+  if (budget == nullptr) return std::nullopt;
+  if (names.size() > 1) {
+    std::ranges::sort(names);
+    return Refusal{
+        Reason::kBudgetWouldRefuse,
+        fmt::format("Kubernetes evicts no pod that has several PodDisruptionBudgets ({}). Remove all but one",
+                    Join(names))};
+  }
+  const bool met = budget->current_healthy >= budget->desired_healthy && budget->desired_healthy > 0;
+  if (!pod.ready && (budget->always_allows_unhealthy || met)) return std::nullopt;
+  if (budget->observed && budget->disruptions_allowed > 0) return std::nullopt;
+  return Refusal{
+      Reason::kBudgetWouldRefuse,
+      fmt::format(
+          "its PodDisruptionBudget {} allows no disruption now. The drain goes on by itself once that budget does",
+          budget->name)};
+}
+
+Override ReadOverride(const kube::Pod& pod, const kube::Node* node, WallTime now) {
+  Override found;
+  for (const auto& [kind, object] : {std::pair<const char*, const kube::Object*>("pod", &pod), {"node", node}}) {
+    const auto text = object != nullptr ? object->annotations.Find(api::kOverrideAnnotation) : std::nullopt;
+    if (!text) continue;
+    const auto until = ParseTime(Trim(*text));
+    if (until && now < *until) return {.active = true};
+    found.remark = until ? fmt::format("the one on the {} ran out at {}", kind, FormatTime(*until))
+                         : fmt::format("the {}'s \"{}\" is not a time in the form 2006-01-02T15:04:05Z", kind,
+                                       text->substr(0, 64));
+  }
+  return found;
+}
+
+std::string ExplainEviction(const kube::Pod& pod, const Refusal& refusal, const Override& override) {
+  return fmt::format("{} cannot go now: {}. To {}, annotate the pod or its node with {}=<RFC 3339 time>{}", pod.name,
+                     refusal.message,
+                     refusal.reason == Reason::kBudgetWouldRefuse ? "skip Ballast's checks (the budget still applies)"
+                                                                  : "override Ballast",
+                     api::kOverrideAnnotation, override.remark.empty() ? "" : " (" + override.remark + ")");
+}
+
+void SetHold(std::vector<api::Hold>& holds, api::Hold hold) {
+  const auto binds = [](const api::Hold& each) { return each.purpose == api::Hold::Purpose::kBinding; };
+  std::erase_if(holds, [&](const api::Hold& old) { return old.uid == hold.uid && binds(old) == binds(hold); });
+  holds.push_back(std::move(hold));
+}
+
+std::vector<api::Hold> OutstandingHolds(const Group& group) {
+  std::vector<api::Hold> holds = group.holds;
+  std::erase_if(holds, [&](const api::Hold& hold) {
+    const Member* member = group.FindPod(hold.uid);
+    return member == nullptr || member->pod->deleting ||
+           (hold.purpose == api::Hold::Purpose::kBinding && !member->pod->node.empty());
+  });
+  return holds;
+}
+
+}  // namespace ballast::rules

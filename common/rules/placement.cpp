@@ -1,0 +1,230 @@
+#include "common/rules/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/api/names.h"
+#include "common/base/text.h"
+
+namespace ballast::rules {
+namespace {
+
+// The voters that `member` may be taking over from: the one it names, else those on their way out, else those of an
+// older ReplicaSet, one of which a rolling update removes as soon as this one is Ready.
+std::vector<std::string_view> Predecessors(const Group& group, const Member& member) {
+  const kube::Pod& pod = *member.pod;
+  const auto those = [&](auto&& test) {
+    std::vector<std::string_view> names;
+    for (const Member& other : group.members) {
+      if (other.votes && other.pod && other.name != member.name && test(other)) names.push_back(other.name);
+    }
+    return names;
+  };
+  if (const auto named = pod.annotations.Find(api::kReplacesAnnotation)) {
+    return those([&](const Member& other) { return other.name == *named; });
+  }
+  auto leaving = those([](const Member& other) { return other.pod->deleting || other.scaled_away; });
+  if (!leaving.empty() || pod.owner_kind != "ReplicaSet") return leaving;
+  return those([&](const Member& other) {
+    return other.pod->owner_kind == pod.owner_kind && other.pod->owner_name != pod.owner_name &&
+           other.pod->created <= pod.created;
+  });
+}
+
+std::vector<NodeId> PossibleNodes(const Topology& topology, const Group& group, const Member& member,
+                                  const InFlight& in_flight) {
+  std::vector<NodeId> nodes;
+  if (!member.pod || !member.pod->AwaitsNode()) return nodes;
+  if (const auto offered = in_flight.find(member.pod->uid); offered != in_flight.end()) nodes = offered->second;
+  for (const api::Hold& hold : group.holds) {
+    if (hold.uid != member.pod->uid || hold.purpose != api::Hold::Purpose::kBinding) continue;
+    if (const auto node = topology.Find(hold.node)) nodes.push_back(*node);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+kube::NodeSelector ReachOf(const kube::Claim& claim, const kube::Volume* volume) {
+  if (volume != nullptr) return volume->reach;
+  if (claim.selected_node.empty()) return {};
+  return {{{.fields = {{"metadata.name", kube::Requirement::Operator::kIn, {claim.selected_node}}}}}};
+}
+
+std::optional<std::string> PinnedDomain(const Topology& topology, const Member& member, const ReachOfClaim& reach,
+                                        const std::string& key) {
+  for (const std::string& claim : member.claims) {
+    const auto nodes = reach(claim);
+    if (auto domain = nodes ? topology.PinnedDomain(*nodes, key) : std::nullopt) return domain;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> DomainOf(const Topology& topology, const Member& member, const ReachOfClaim& reach,
+                                    const std::string& key) {
+  if (member.node) return std::optional<std::string>(member.node->labels.Find(key));
+  return PinnedDomain(topology, member, reach, key);
+}
+
+Placement::Placement(const Topology& topology, const Group& group, const Member& member, const ReachOfClaim& reach,
+                     const InFlight& in_flight)
+    : topology_(topology), group_(group), member_(member), cap_(group.DomainCap()) {
+  if (group.scheduling_class && group.scheduling_class->RestrictsNodes())
+    restricting_class_ = group.scheduling_class.get();
+  if (!member.votes) return;
+
+  std::set<std::string_view> placed{member.name};
+  for (const Member& other : group.members) {
+    if (other.votes && other.pod && !other.pod->node.empty()) placed.insert(other.name);
+  }
+  surplus_ = std::max(static_cast<int>(placed.size()) - group.PlannedVoters(),
+                      member.pod->annotations.Has(api::kReplacesAnnotation) ? 1 : 0);
+  if (surplus_ > 0) replaced_ = Predecessors(group, member);
+
+  for (const std::string& key : group.quorum.TopologyKeys()) {
+    Dimension& dimension = dimensions_.emplace_back(Dimension{&topology.Along(key)});
+    if (const auto pin = PinnedDomain(topology, member, reach, key)) dimension.own_pin = dimension.axis->Find(*pin);
+    Occupy(dimension, reach, in_flight);
+  }
+  // A key with too few domains is the one to report: no node will do until a domain is added.
+  const auto has_room = [this](const Dimension& dimension) {
+    return std::ssize(dimension.axis->names) * cap_ >= group_.PlannedVoters();
+  };
+  std::ranges::stable_sort(dimensions_, {}, [&](const Dimension& dimension) {
+    return std::pair(has_room(dimension), dimension.axis->names.size());
+  });
+}
+
+void Placement::Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const {
+  const Axis& axis = *dimension.axis;
+  dimension.domains.resize(axis.names.size());
+  std::set<std::pair<std::string_view, DomainId>> counted;
+  for (const Member& other : group_.members) {
+    if (!other.votes || other.name == member_.name) continue;
+    if (const auto name = DomainOf(topology_, other, reach, axis.key)) {
+      const DomainId domain = axis.Find(*name);
+      if (domain == kNoDomain || !counted.emplace(other.name, domain).second) continue;
+      ++dimension.domains[domain].settled;
+      if (std::ranges::find(replaced_, other.name) != replaced_.end()) ++dimension.domains[domain].replaceable;
+      continue;
+    }
+    const std::vector<NodeId> nodes = PossibleNodes(topology_, group_, other, in_flight);
+    std::vector<bool> seen(nodes.empty() ? 0 : axis.names.size());
+    for (const NodeId node : nodes) {
+      const DomainId domain = axis.domain_of[node];
+      if (domain == kNoDomain || seen[domain]) continue;
+      seen[domain] = true;
+      ++dimension.domains[domain].possible;
+    }
+  }
+}
+
+int Placement::Load(const Occupancy& domain) const {
+  return domain.settled - std::min<int>(domain.replaceable, surplus_);
+}
+
+std::optional<Placement::Obstacle> Placement::Check(NodeId node) const {
+  if (group_.unusable) return Obstacle{group_.unusable->reason};
+  if (restricting_class_ != nullptr && !restricting_class_->Admits(topology_.At(node)))
+    return Obstacle{Reason::kOutsideClass};
+  std::optional<Obstacle> passing;
+  for (std::size_t i = 0; i < dimensions_.size(); ++i) {
+    const Dimension& dimension = dimensions_[i];
+    const DomainId domain = dimension.axis->domain_of[node];
+    if (domain == kNoDomain) return Obstacle{Reason::kTopologyLabelMissing, i};
+    // Refusing a member the way back to its volume would keep it down for good.
+    if (dimension.own_pin == domain) continue;
+    const Occupancy& occupancy = dimension.domains[domain];
+    if (Load(occupancy) >= cap_) return Obstacle{Reason::kDomainFull, i};
+    if (Load(occupancy) + occupancy.possible >= cap_) passing = Obstacle{Reason::kSiblingInFlight};
+  }
+  return passing;
+}
+
+int Placement::UsableDomains(const Axis& axis) const {
+  std::vector<bool> usable(axis.names.size());
+  for (NodeId node = 0; node < axis.domain_of.size(); ++node) {
+    const DomainId domain = axis.domain_of[node];
+    if (domain != kNoDomain && (restricting_class_ == nullptr || restricting_class_->Admits(topology_.At(node))))
+      usable[domain] = true;
+  }
+  return static_cast<int>(std::ranges::count(usable, true));
+}
+
+Refusal Placement::Explain(Obstacle obstacle) const {
+  if (group_.unusable) return *group_.unusable;
+  const std::string group = group_.Key();
+  const auto refuse = [&](std::string text) { return Refusal{obstacle.reason, std::move(text)}; };
+  if (obstacle.reason == Reason::kOutsideClass) {
+    return refuse(fmt::format("node(s) are outside SchedulingClass {}, which places the quorum of {}",
+                              restricting_class_->name, group));
+  }
+  if (obstacle.reason == Reason::kSiblingInFlight) {
+    return refuse(
+        fmt::format("node(s) could break the quorum of {} together with another member that is being placed", group));
+  }
+  if (obstacle.reason == Reason::kNodeUnknown) {
+    return refuse(fmt::format("node(s) are not known to Ballast yet, so the quorum of {} cannot be checked", group));
+  }
+  const Axis& axis = *dimensions_.at(obstacle.axis).axis;
+  if (obstacle.reason == Reason::kTopologyLabelMissing) {
+    return refuse(fmt::format("node(s) lack the label {}, by which the quorum of {} is spread", axis.key, group));
+  }
+  const int voters = group_.PlannedVoters();
+  std::string text = fmt::format(
+      "node(s) would put the quorum of {} at risk: their {} already holds {} of its {} voters, the most that one may",
+      group, axis.key, cap_, voters);
+  const int needed = (voters + cap_ - 1) / cap_;
+  if (const int usable = UsableDomains(axis); usable < needed) {
+    text += fmt::format(" (a domain is missing: the group needs {} and has {} to choose from)", needed, usable);
+  }
+  return refuse(std::move(text));
+}
+
+int Placement::Crowding(NodeId node) const {
+  int others = 0;
+  for (const Dimension& dimension : dimensions_) {
+    const DomainId domain = dimension.axis->domain_of[node];
+    if (domain != kNoDomain) others += Load(dimension.domains[domain]);
+  }
+  return others;
+}
+
+std::vector<bool> Placement::WouldShutOut(std::span<const NodeId> wanted) const {
+  std::vector<bool> shuts_out(topology_.Nodes().size());
+  for (const Dimension& dimension : dimensions_) {
+    const std::vector<DomainId>& domain_of = dimension.axis->domain_of;
+    const DomainId only = wanted.empty() ? kNoDomain : domain_of[wanted.front()];
+    if (only == kNoDomain || Load(dimension.domains[only]) + 1 < cap_) continue;
+    if (!std::ranges::all_of(wanted, [&](NodeId node) { return domain_of[node] == only; })) continue;
+    for (NodeId node = 0; node < domain_of.size(); ++node) shuts_out[node] = shuts_out[node] || domain_of[node] == only;
+  }
+  return shuts_out;
+}
+
+std::string WeakestDomain(const Topology& topology, const Group& group, const ReachOfClaim& reach) {
+  const int needed = group.min_healthy.Of(group.Voters().value_or(group.PlannedVoters()));
+  for (const std::string& key : group.quorum.TopologyKeys()) {
+    std::map<std::string, std::set<std::string>> residents;
+    std::set<std::string> placed;
+    for (const Member& member : group.members) {
+      if (!member.votes) continue;
+      const auto domain = DomainOf(topology, member, reach, key);
+      if (!domain && member.node) return fmt::format("{} is on a node without the label {}", member.name, key);
+      if (!domain) continue;
+      residents[*domain].insert(member.name);
+      placed.insert(member.name);
+    }
+    if (placed.empty()) return "no voter has a node yet";
+    const auto fullest = std::ranges::max_element(residents, {}, [](const auto& entry) { return entry.second.size(); });
+    if (const auto left = std::ssize(placed) - std::ssize(fullest->second); left < needed) {
+      return fmt::format("losing {}={} ({}) would leave {} of the {} voters that quorum needs", key, fullest->first,
+                         Join({fullest->second.begin(), fullest->second.end()}), left, needed);
+    }
+  }
+  return "";
+}
+
+}  // namespace ballast::rules

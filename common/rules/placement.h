@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/rules/group.h"
+#include "common/rules/topology.h"
+
+namespace ballast::rules {
+
+// The nodes that a claim's volume can be used on; no terms when it can be used anywhere. Nothing for an unknown claim.
+using ReachOfClaim = std::function<std::optional<kube::NodeSelector>(const std::string& claim)>;
+
+// A claim's reach from its volume, which may be null. Until the volume exists, the node chosen for it stands in.
+kube::NodeSelector ReachOf(const kube::Claim& claim, const kube::Volume* volume);
+
+// For pods that the scheduler is about to bind, by UID: every node that it may have chosen.
+using InFlight = std::map<std::string, std::vector<NodeId>>;
+
+// The domain of `key` that a member's volumes tie it to.
+std::optional<std::string> PinnedDomain(const Topology& topology, const Member& member, const ReachOfClaim& reach,
+                                        const std::string& key);
+
+// Where one member may go, given where the others are or may soon be.
+class Placement {
+ public:
+  // A reason to refuse a node. Cheap, since a call may meet it thousands of times; Explain gives the words.
+  struct Obstacle {
+    Reason reason;
+    std::size_t axis = 0;
+
+    auto operator<=>(const Obstacle&) const = default;
+  };
+
+  // The topology, the group and its member must outlive it.
+  Placement(const Topology& topology, const Group& group, const Member& member, const ReachOfClaim& reach,
+            const InFlight& in_flight = {});
+
+  std::optional<Obstacle> Check(NodeId node) const;
+  // The text names no node and changes only with the cause: a new text makes the scheduler try again at once.
+  Refusal Explain(Obstacle obstacle) const;
+
+  // The other voters in the node's domains, added up over the keys.
+  int Crowding(NodeId node) const;
+  // For each node: whether this member, placed there, would leave a sibling no room on any of `wanted`.
+  std::vector<bool> WouldShutOut(std::span<const NodeId> wanted) const;
+
+  const Topology& Nodes() const { return topology_; }
+  const Group& TheGroup() const { return group_; }
+  const Member& Placed() const { return member_; }
+
+ private:
+  struct Occupancy {
+    std::uint16_t settled = 0;
+    std::uint16_t possible = 0;     // in flight
+    std::uint16_t replaceable = 0;  // of the settled, those that this member replaces
+  };
+  struct Dimension {
+    const Axis* axis = nullptr;
+    std::vector<Occupancy> domains;
+    std::optional<DomainId> own_pin;
+  };
+
+  void Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const;
+  int Load(const Occupancy& domain) const;
+  int UsableDomains(const Axis& axis) const;
+
+  const Topology& topology_;
+  const Group& group_;
+  const Member& member_;
+  const int cap_;
+  const api::SchedulingClass* restricting_class_ = nullptr;
+  std::vector<std::string_view> replaced_;  // names of the members that this one may be replacing
+  int surplus_ = 0;
+  std::vector<Dimension> dimensions_;
+};
+
+// Why the group as it is placed would not survive the loss of some domain; empty if it would survive any.
+std::string WeakestDomain(const Topology& topology, const Group& group, const ReachOfClaim& reach);
+
+// The domain of `key` that a member is in, by its pod's node or else its volumes.
+std::optional<std::string> DomainOf(const Topology& topology, const Member& member, const ReachOfClaim& reach,
+                                    const std::string& key);
+
+}  // namespace ballast::rules

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ballast::rules {
+
+// Why Ballast says no. Scheduler replies, events, conditions, metrics and the plugin all use these names.
+enum class Reason {
+  // Anything
+  kGroupMissing,
+  kClassUnusable,
+  kGroupUnusable,
+  kStateUnknown,
+  // Placement
+  kDomainFull,
+  kSiblingInFlight,
+  kTopologyLabelMissing,
+  kNodeUnknown,
+  kOutsideClass,
+  // Disruption
+  kSizeUnknown,
+  kQuorumWouldBeLost,
+  kMaxUnavailableReached,
+  kFragile,
+  kNeededForRecovery,
+  kSwitchoverInProgress,
+  kBudgetWouldRefuse,
+};
+
+// "QuorumWouldBeLost" and so on.
+std::string_view Name(Reason reason);
+
+struct Refusal {
+  Reason reason;
+  std::string message;
+
+  bool operator==(const Refusal&) const = default;
+};
+
+// Empty means yes.
+using Objection = std::optional<Refusal>;
+
+}  // namespace ballast::rules
