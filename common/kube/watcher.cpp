@@ -36,6 +36,11 @@ bool Watcher::Synced() const {
   return synced_;
 }
 
+bool Watcher::Starting() const {
+  const std::scoped_lock lock(mutex_);
+  return !synced_ && !problem_;
+}
+
 bool Watcher::Served() const {
   const std::scoped_lock lock(mutex_);
   return served_;
@@ -77,7 +82,8 @@ void Watcher::Run(const std::stop_token& stop) {
 
 Status Watcher::List(const Client& client) {
   sink_.BeginList();
-  const auto version = client.List(options_.scope, [this](JsonView object) { sink_.Listed(object); });
+  const auto version =
+      client.List(options_.list_instead.value_or(options_.scope), [this](JsonView object) { sink_.Listed(object); });
   if (!version && !version.error().NotFound()) return version.error();
   if (!version && !options_.optional) {
     return Error{fmt::format("the CRD {} is not installed; run: kubectl apply --server-side -f deploy/chart/crds",

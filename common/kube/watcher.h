@@ -19,6 +19,8 @@ struct WatchOptions {
     kAlert,  // renewed every 8 to 12 s: a stall shows within 18 s
     kQuiet,  // renewed every 5 to 10 min: a stall shows as 90 s without a bookmark
   } pace = Pace::kAlert;
+  // A smaller scope to list, for a sink that only needs a version to watch from.
+  std::optional<Scope> list_instead;
 };
 
 // Receives what a Watcher reads, on the watcher's thread.
@@ -46,6 +48,8 @@ class Watcher {
   Status Health() const;
   // Whether the sink has had a whole list.
   bool Synced() const;
+  // Whether the first list has neither ended nor failed yet.
+  bool Starting() const;
   // Whether the kind exists on the server.
   bool Served() const;
 
