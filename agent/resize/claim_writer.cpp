@@ -1,0 +1,52 @@
+#include "agent/resize/claim_writer.h"
+
+#include "common/base/json.h"
+#include "common/kube/quantity.h"
+
+namespace ballast::agent {
+namespace {
+
+constexpr int kThreads = 2;
+
+std::string PatchFor(const Claim& claim, const ClaimChange& change) {
+  Json patch{{"metadata", {{"resourceVersion", claim.resource_version}}}};
+  Json& annotations = patch["metadata"]["annotations"];
+  annotations[std::string(resize::kCannotGrowKey)] = change.mark.empty() ? Json() : Json(change.mark);
+  if (change.resize) {
+    annotations[std::string(resize::kPreviousCapacityKey)] = std::to_string(change.resize->filesystem_capacity.count);
+    annotations[std::string(resize::kLastResizeKey)] = FormatTime(change.resize->time);
+    patch["spec"]["resources"]["requests"]["storage"] = kube::FormatQuantity(change.resize->request);
+  }
+  return Dump(patch);
+}
+
+}  // namespace
+
+ClaimWriter::ClaimWriter(const kube::Client& client, std::function<void()> finished)
+    : client_(client.WithStop(stop_.get_token())),
+      finished_(std::move(finished)),
+      queue_("claims", [this](const std::string& key) { return Send(key); }) {
+  queue_.Start(kThreads);
+}
+
+ClaimWriter::~ClaimWriter() { stop_.request_stop(); }
+
+std::future<Status> ClaimWriter::Write(const Claim& claim, const ClaimChange& change) {
+  const std::scoped_lock lock(mutex_);
+  Job& job = jobs_[claim.Key()] = {PatchFor(claim, change)};
+  queue_.Add(claim.Key());
+  return job.outcome.get_future();
+}
+
+WorkQueue::Outcome ClaimWriter::Send(const std::string& key) {
+  std::unique_lock lock(mutex_);
+  auto job = jobs_.extract(key);
+  lock.unlock();
+  if (!job) return WorkQueue::Done();
+  const auto [ns, name] = kube::SplitKey(key);
+  job.mapped().outcome.set_value(client_.Patch({kube::kClaims, ns, name}, std::move(job.mapped().patch)));
+  finished_();
+  return WorkQueue::Done();
+}
+
+}  // namespace ballast::agent
