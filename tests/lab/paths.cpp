@@ -11,7 +11,9 @@ namespace fs = std::filesystem;
 
 std::string SourcePath(std::string_view relative) { return fs::path(BALLAST_SOURCE_DIR) / relative; }
 
-std::string BinaryPath(std::string_view name) { return fs::path(BALLAST_BINARY_DIR) / name; }
+std::string BinaryPath(std::string_view name) {
+  return fs::path(Environment("BALLAST_PROGRAMS").value_or(BALLAST_BINARY_DIR)) / name;
+}
 
 Folder::Folder() : keep_(Environment("BALLAST_KEEP_FILES").has_value()) {
   std::string pattern = fs::temp_directory_path() / "ballast-XXXXXX";

@@ -8,7 +8,7 @@ namespace ballast::lab {
 
 // A file of the repository, by its path from the root.
 std::string SourcePath(std::string_view relative);
-// A program of this build.
+// A program of this build, or of the folder $BALLAST_PROGRAMS.
 std::string BinaryPath(std::string_view name);
 
 // A temporary folder, removed with its owner unless BALLAST_KEEP_FILES is set.

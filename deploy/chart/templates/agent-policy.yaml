@@ -22,20 +22,30 @@ spec:
   - {name: newAnnotations, expression: "variables.new.metadata.?annotations.orValue({})"}
   - {name: oldAnnotations, expression: "variables.old.metadata.?annotations.orValue({})"}
   - name: ownAnnotations
-    expression: "['resize.topolvm.io/pre_capacity_bytes']"
+    expression: "['resize.topolvm.io/pre_capacity_bytes', 'ballast.dev/last-resize', 'ballast.dev/cannot-grow']"
   - {name: request, expression: quantity(variables.new.spec.resources.requests.storage)}
   - name: growth
     expression: variables.request.compareTo(quantity(variables.old.spec.resources.requests.storage))
-  # The agent ignores blanks in a quantity.
+  # The agent also reads "10 Gi" and "10gib" as 10Gi.
+  - name: typedLimit
+    expression: >-
+      variables.oldAnnotations[?'resize.topolvm.io/storage_limit'].orValue('').findAll('[!-~]+').join()
   - name: limit
-    expression: variables.oldAnnotations[?'resize.topolvm.io/storage_limit'].orValue('').trim().replace(' ', '')
+    expression: >-
+      variables.typedLimit.matches('(?i)^[+0-9.]+[kmgtpe]ib?$') ?
+      variables.typedLimit.find('^[+0-9.]+.').upperAscii() + 'i' : variables.typedLimit
   validations:
   - message: the Ballast agent may not shrink a claim
     expression: variables.growth >= 0
   - message: the Ballast agent may grow a claim only up to its resize.topolvm.io/storage_limit
+    # A limit such as 1.1Gi is no whole number of bytes, and is rounded up.
     expression: >-
       variables.growth <= 0 ||
-      (isQuantity(variables.limit) && variables.request.compareTo(quantity(variables.limit)) <= 0)
+      (isQuantity(variables.limit) && variables.request.sub(1).isLessThan(quantity(variables.limit)))
+  - message: the Ballast agent may not annotate a claim that has no resize.topolvm.io/storage_limit
+    expression: >-
+      variables.typedLimit != '' || variables.ownAnnotations.all(key, !(key in variables.newAnnotations) ||
+        (key in variables.oldAnnotations && variables.newAnnotations[key] == variables.oldAnnotations[key]))
   - message: the Ballast agent may change nothing in a claim's spec but its storage request
     expression: >-
       [[variables.old.spec, variables.new.spec, dyn('resources')],

@@ -94,7 +94,7 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [ballast-extender{{ if .Values.scheduler.enabled }}, {{ .Values.scheduler.name }}{{ end }}]
-  verbs: [get, update]
+  verbs: [get, update, patch]
 {{- if $ownCertificate }}
 - apiGroups: [""]
   resources: [secrets]
