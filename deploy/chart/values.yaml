@@ -138,6 +138,59 @@ agent:
     rollingUpdate: {maxUnavailable: 10%}
   extraArgs: []
 
+# Refuses a drain of a control-plane node that would cost static etcd its quorum. See docs/etcd-guard.md.
+# Its namespace must allow hostPath and the host's network (Pod Security level "privileged").
+guard:
+  enabled: false
+  # kubeadm or openshift: which nodes run etcd, and where its certificates are.
+  preset: kubeadm
+  # How long a member must be healthy before it counts again.
+  settle: 10s
+  # Let one of two voters go, although etcd stops until it returns.
+  allowFragileDrain: false
+  etcd:
+    # The member on the guard's own node. Default: the preset's. $(NODE_IP) and $(NODE_NAME) are filled in.
+    urls: []
+    # Files on the host, in place of the preset's.
+    caFile: ""
+    certFile: ""
+    keyFile: ""
+    # Or a Secret with ca.crt, tls.crt and tls.key. The guards then mount nothing from the host and are not root.
+    tlsSecret: ""
+    # Ask the other members too, which shows a dead node long before Kubernetes does.
+    checkPeers: true
+  ports:
+    # On the host.
+    metrics: 9986
+  resources:
+    requests: {cpu: 10m, memory: 24Mi}
+  # The nodes that run etcd. Default: the preset's.
+  nodeSelector: {}
+  # Each must name its key: a guard that tolerated everything would return to a cordoned node.
+  tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+  - {key: node-role.kubernetes.io/master, operator: Exists}
+  - {key: node-role.kubernetes.io/etcd, operator: Exists}
+  - {key: CriticalAddonsOnly, operator: Exists}
+  - {key: node.kubernetes.io/not-ready, operator: Exists}
+  - {key: node.kubernetes.io/unreachable, operator: Exists}
+  - {key: node.kubernetes.io/network-unavailable, operator: Exists}
+  - {key: node.kubernetes.io/memory-pressure, operator: Exists}
+  - {key: node.kubernetes.io/disk-pressure, operator: Exists}
+  - {key: node.kubernetes.io/pid-pressure, operator: Exists}
+  # The kubelet spares this class when its node runs short, and a node without its guard can be drained unchecked.
+  priorityClassName: system-cluster-critical
+  podAnnotations: {}
+  podLabels: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  serviceAccount:
+    annotations: {}
+  extraArgs: []
+
 priorityClasses:
   # <fullname>-system, for Ballast's own pods.
   system: {create: true, value: 1000000000}

@@ -1,5 +1,5 @@
 {{- if .Values.monitoring.podMonitor.enabled }}
-{{- range $component := list "extender" "agent" }}
+{{- range $component := list "extender" "agent" "guard" }}
 {{- if (get $.Values $component).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
