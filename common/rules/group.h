@@ -34,12 +34,15 @@ struct Member {
   Health health = Health::kHealthy;
   std::string detail;  // for kUnhealthy
   bool votes = true;
+  bool joining = false;  // has no vote, but is expected to get one
   bool primary = false;
   bool likely_primary = false;  // will be the primary of a group that has none yet
   bool scaled_away = false;
   std::vector<std::string> claims;
 
   bool Healthy() const { return health == Health::kHealthy; }
+  // Whether placement counts it. A learner is placed as the voter that it will be.
+  bool TakesSeat() const { return votes || joining; }
   // Keeps a worse state that Kubernetes already shows.
   void MarkUnhealthy(std::string why);
   // "is not Ready" and so on; empty when healthy.

@@ -18,7 +18,7 @@ std::vector<std::string_view> Predecessors(const Group& group, const Member& mem
   const auto those = [&](auto&& test) {
     std::vector<std::string_view> names;
     for (const Member& other : group.members) {
-      if (other.votes && other.pod && other.name != member.name && test(other)) names.push_back(other.name);
+      if (other.TakesSeat() && other.pod && other.name != member.name && test(other)) names.push_back(other.name);
     }
     return names;
   };
@@ -73,11 +73,11 @@ Placement::Placement(const Topology& topology, const Group& group, const Member&
     : topology_(topology), group_(group), member_(member), cap_(group.DomainCap()) {
   if (group.scheduling_class && group.scheduling_class->RestrictsNodes())
     restricting_class_ = group.scheduling_class.get();
-  if (!member.votes) return;
+  if (!member.TakesSeat()) return;
 
   std::set<std::string_view> placed{member.name};
   for (const Member& other : group.members) {
-    if (other.votes && other.pod && !other.pod->node.empty()) placed.insert(other.name);
+    if (other.TakesSeat() && other.pod && !other.pod->node.empty()) placed.insert(other.name);
   }
   surplus_ = std::max(static_cast<int>(placed.size()) - group.PlannedVoters(),
                       member.pod->annotations.Has(api::kReplacesAnnotation) ? 1 : 0);
@@ -102,7 +102,7 @@ void Placement::Occupy(Dimension& dimension, const ReachOfClaim& reach, const In
   dimension.domains.resize(axis.names.size());
   std::set<std::pair<std::string_view, DomainId>> counted;
   for (const Member& other : group_.members) {
-    if (!other.votes || other.name == member_.name) continue;
+    if (!other.TakesSeat() || other.name == member_.name) continue;
     if (const auto name = DomainOf(topology_, other, reach, axis.key)) {
       const DomainId domain = axis.Find(*name);
       if (domain == kNoDomain || !counted.emplace(other.name, domain).second) continue;
