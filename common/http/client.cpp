@@ -7,7 +7,9 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <pplx/threadpool.h>
+#include <strings.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -177,6 +179,16 @@ struct Client::Connections {
   std::string host_header;
   std::shared_ptr<TlsSetup> tls;
   rest::client::http_client client;
+  std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+
+  rest::client::http_client Pool() const {
+    const std::scoped_lock lock(*mutex);
+    return client;
+  }
+  void DropPool() {
+    const std::scoped_lock lock(*mutex);
+    client = {client.base_uri(), client.client_config()};
+  }
 };
 
 Result<Client> Client::Create(ClientOptions options) {
@@ -212,7 +224,12 @@ Result<Response> Client::Send(const Call& call) const { return Stream(call, null
 Result<Response> Client::Stream(const Call& call, const std::function<bool(std::string_view)>& receive) const {
   std::string cause;
   try {
-    return Exchange(call).Run(connections_->client, connections_->host_header, receive);
+    rest::client::http_client pool = connections_->Pool();
+    Response response = Exchange(call).Run(pool, connections_->host_header, receive);
+    // cpprestsdk leaves trailers unread, and would take them for the start of the next reply. etcd sends them.
+    const auto announces = [](const auto& header) { return strcasecmp(header.first.c_str(), "Trailer") == 0; };
+    if (std::ranges::any_of(response.headers, announces)) connections_->DropPool();
+    return response;
   } catch (const rest::http_exception& failure) {
     cause = connections_->tls->Problem();
     if (cause.empty()) cause = failure.what();
