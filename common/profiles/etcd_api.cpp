@@ -49,6 +49,32 @@ std::vector<std::string> Hosts(JsonView urls) {
 
 }  // namespace
 
+Send WithLogin(Send send, std::string username, std::string password, std::string& token) {
+  if (username.empty()) return send;
+  std::string login = R"({"name":)";
+  AppendQuoted(login, username);
+  AppendQuoted(login += R"(,"password":)", password);
+  return [send = std::move(send), login = login + "}", &token](const http::Call& call) -> Result<http::Response> {
+    const auto attempt = [&] {
+      http::Call authorized = call;
+      if (!token.empty()) authorized.headers.emplace_back("Authorization", token);
+      return send(authorized);
+    };
+    auto response = attempt();
+    // The status code for a missing or expired token differs between calls and versions.
+    const auto mentions = [&](const char* words) { return response->body.find(words) != std::string::npos; };
+    if (!response || response->status == 200 || !(mentions("auth") || mentions("user name"))) return response;
+    const auto granted = Ask(send, "/v3/auth/authenticate", login);
+    if (!granted) return granted.error();
+    const std::string_view text = (*granted)["token"].Text();
+    if (text.empty() || !std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; })) {
+      return Error{"etcd granted no usable token"};
+    }
+    token = text;
+    return attempt();
+  };
+}
+
 std::string FormatId(MemberId id) { return fmt::format("{:x}", id); }
 
 const Member* Membership::Find(MemberId id) const {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/http/address.h"
@@ -37,8 +39,7 @@ Result<MemberConnections::Secret> MemberConnections::ReadSecret(const std::strin
     };
     Secret read{key + "@" + (*json)["metadata"]["resourceVersion"].String(),
                 {field("ca.crt"), {field("tls.crt"), field("tls.key")}}};
-    if (!field("username").empty())
-      read.authorization = "Basic " + EncodeBase64(field("username") + ":" + field("password"));
+    read.login = {field("username"), field("password")};
     if (const Status usable = http::CheckTlsMaterial(read.tls.pair, read.tls.ca); !usable)
       return usable.error().Within("Secret " + name);
     return read;
@@ -85,8 +86,16 @@ Result<http::Response> MemberConnections::Send(const api::ReplicaGroup& group, c
   const http::Address address{pod.ip, static_cast<std::uint16_t>(probe.port != 0 ? probe.port : endpoint.port)};
   const auto client = ClientFor((https ? "https://" : "http://") + address.ToString(), probe.server_name, *secret);
   if (!client) return client.error();
-  if (!secret->authorization.empty()) call.headers.emplace_back("Authorization", secret->authorization);
+  const auto authorizes = [](const auto& header) { return header.first == "Authorization"; };
+  if (const Login& login = secret->login; !login.username.empty() && std::ranges::none_of(call.headers, authorizes)) {
+    call.headers.emplace_back("Authorization", "Basic " + EncodeBase64(login.username + ":" + login.password));
+  }
   return client->Send(call);
+}
+
+Login MemberConnections::LoginFor(const api::ReplicaGroup& group) const {
+  const auto secret = ReadSecret(group.ns, group.spec.probe.secret_name);
+  return secret ? secret->login : Login();
 }
 
 }  // namespace ballast::profiles

@@ -17,12 +17,20 @@ struct Endpoint {
   bool https = false;  // also the default once the probe's Secret holds a certificate or a CA
 };
 
+struct Login {
+  std::string username;
+  std::string password;
+};
+
 // The only way from a profile to its members. Calls may come from several threads.
 class Members {
  public:
   virtual ~Members() = default;
   virtual Result<http::Response> Send(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
                                       http::Call call) const = 0;
+  // For an application that trades it for a token. Send uses it for basic authentication, unless the call has an
+  // Authorization header. Empty when there is none.
+  virtual Login LoginFor(const api::ReplicaGroup& /*group*/) const { return {}; }
 };
 
 // Sends only to a pod's own IP, and only in the group's namespace. Credentials come from the Secret that spec.probe
@@ -34,12 +42,13 @@ class MemberConnections final : public Members {
 
   Result<http::Response> Send(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
                               http::Call call) const override;
+  Login LoginFor(const api::ReplicaGroup& group) const override;
 
  private:
   struct Secret {
     std::string version;
     http::ClientTls tls;
-    std::string authorization;
+    Login login;
   };
   template <class T>
   struct Kept {

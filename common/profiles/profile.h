@@ -71,6 +71,7 @@ std::vector<kube::LabelSelector> SelectorsOf(const api::GroupSpec& spec);
 bool Selects(const std::vector<kube::LabelSelector>& selectors, const kube::Labels& labels);
 
 // One for each file of this folder.
+const Profile& Etcd();
 const Profile& Generic();
 
 }  // namespace ballast::profiles

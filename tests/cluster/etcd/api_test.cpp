@@ -41,6 +41,21 @@ TEST(EtcdApi, ReadsAndMovesARealClusterOverMutualTls) {
   EXPECT_TRUE(etcd::ReadStatus(cluster.To(follower)));
 }
 
+TEST(EtcdApi, LogsInWhereUsersMust) {
+  EtcdCluster cluster(EtcdCluster::Addresses{{"a", "127.3.0.1"}});
+  cluster.StartMember("a");
+  cluster.AwaitHealthy();
+  lab::Run({"etcdctl", "--endpoints=127.3.0.1:2379", "user", "add", "root:pass\"word"});
+  lab::Run({"etcdctl", "--endpoints=127.3.0.1:2379", "auth", "enable"});
+  const http::Call read{.method = "POST", .target = "/v3/kv/range", .body = R"({"key":"YQ=="})"};
+  EXPECT_NE(Must(cluster.To("a")(read)).status, 200);
+
+  for (std::string token : {"", "expired.1"}) {
+    EXPECT_THAT(etcd::WithLogin(cluster.To("a"), "root", "wrong", token)(read).error().message, HasSubstr("password"));
+    EXPECT_EQ(Must(etcd::WithLogin(cluster.To("a"), "root", "pass\"word", token)(read)).status, 200);
+  }
+}
+
 TEST(EtcdWriter, NoticesAnAcknowledgedWriteThatIsGone) {
   EtcdCluster cluster(EtcdCluster::Addresses{{"a", "127.3.0.1"}});
   cluster.StartMember("a");

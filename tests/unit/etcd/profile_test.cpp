@@ -1,0 +1,185 @@
+#include "common/profiles/profile.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+
+#include "common/base/text.h"
+#include "common/groups/assess.h"
+#include "common/groups/live.h"
+#include "common/rules/disruption.h"
+#include "common/rules/placement.h"
+
+// States that a real etcd is hard to hold in, from a stand-in. tests/cluster/etcd has the rest.
+namespace ballast::profiles {
+namespace {
+
+using rules::Reason;
+using testing::HasSubstr;
+
+struct Answer {
+  int id = 0;  // 0 for silence
+  int leader = 1;
+  int term = 2;
+  int cluster = 7;
+  bool learner = false;
+  bool healthy = true;
+};
+
+class StandIn : public Members {
+ public:
+  Result<http::Response> Send(const api::ReplicaGroup& /*group*/, const kube::Pod& pod, Endpoint /*endpoint*/,
+                              http::Call call) const override {
+    const Answer answer = answers.at(pod.Ordinal().value());
+    if (answer.id == 0) return Error{"connection refused"};
+    if (call.target == "/health") return http::Response{answer.healthy ? 200 : 503, R"({"health":"true"})"};
+    if (call.target == "/v3/auth/authenticate") {
+      ++logins;
+      return http::JsonResponse(R"({"token":"granted.1"})");
+    }
+    if (wants_token && call.headers.empty())
+      return http::Response{400, R"({"message":"etcdserver: user name is empty"})"};
+    if (call.target.ends_with("list")) return http::JsonResponse(fmt::format(R"({{"members":[{}]}})", Join(listed)));
+    return http::JsonResponse(fmt::format(
+        R"({{"header":{{"cluster_id":"{}","member_id":"{}"}},"leader":"{}","raftTerm":"{}","isLearner":{}}})",
+        answer.cluster, answer.id, answer.leader, answer.term, answer.learner));
+  }
+  Login LoginFor(const api::ReplicaGroup& /*group*/) const override { return login; }
+
+  std::vector<Answer> answers{{1}, {2}, {3}};
+  std::vector<std::string> listed{R"({"ID":"1","name":"db-0"})", R"({"ID":"2","name":"db-1"})",
+                                  R"({"ID":"3","name":"db-2"})"};
+  bool wants_token = false;
+  Login login;
+  mutable std::atomic<int> logins = 0;
+};
+
+class EtcdProfileTest : public testing::Test {
+ protected:
+  // Pod db-N is Ready on node nN.
+  rules::Group Assess() {
+    auto group = std::make_shared<api::ReplicaGroup>();
+    group->spec.profile = "etcd";
+    auto set = std::make_shared<kube::StatefulSet>();
+    set->name = "db";
+    set->replicas = replicas;
+    facts = {.group = group, .sets = {set}, .observation = facts.observation};
+    for (std::size_t i = 0; i < etcd.answers.size(); ++i) {
+      auto pod = std::make_shared<kube::Pod>();
+      pod->uid = pod->name = fmt::format("db-{}", i);
+      pod->owner_kind = "StatefulSet";
+      pod->owner_name = "db";
+      pod->node = fmt::format("n{}", i);
+      pod->ip = fmt::format("10.0.0.{}", i);
+      pod->ready = true;
+      auto node = std::make_shared<kube::Node>();
+      node->name = pod->node;
+      node->labels = {{kube::kHostnameLabel, pod->node}};
+      node->ready = true;
+      facts.pods.push_back(pod);
+      facts.nodes[pod->node] = node;
+    }
+    groups::Observe(etcd, facts);
+    return groups::Assess(facts);
+  }
+
+  std::optional<Reason> Refused(std::size_t ordinal) {
+    const rules::Group group = Assess();
+    const rules::Objection objection = rules::MayDisrupt(group, group.members.at(ordinal));
+    message = objection ? objection->message : "";
+    return objection ? std::optional(objection->reason) : std::nullopt;
+  }
+
+  StandIn etcd;
+  int replicas = 3;
+  groups::Facts facts;
+  std::string message;
+};
+
+TEST_F(EtcdProfileTest, AReadyPodWhoseEtcdIsUnwellDoesNotCount) {
+  EXPECT_EQ(Refused(0), std::nullopt);
+  for (const Answer& unwell : {Answer{}, Answer{.id = 3, .leader = 0}, Answer{.id = 3, .healthy = false}, Answer{2}}) {
+    etcd.answers[2] = unwell;
+    EXPECT_EQ(Refused(0), Reason::kQuorumWouldBeLost);
+  }
+}
+
+TEST_F(EtcdProfileTest, NothingGoesWhileTheMembersAreUnknown) {
+  Assess();
+  facts.observation = nullptr;
+  EXPECT_THAT(groups::Assess(facts).unknown, HasSubstr("not been asked"));
+  etcd.answers[2].cluster = 8;
+  EXPECT_EQ(Refused(2), Reason::kStateUnknown);
+  EXPECT_THAT(message, HasSubstr("2 different etcd clusters"));
+  etcd.answers = {{}, {}, {}};
+  EXPECT_EQ(Refused(0), Reason::kStateUnknown);
+  EXPECT_THAT(message, HasSubstr("connection refused"));
+}
+
+TEST_F(EtcdProfileTest, WithoutAQuorumTheSurvivorsAreKept) {
+  etcd.answers = {{.id = 1, .leader = 0}, {}, {}};
+  EXPECT_EQ(Refused(0), Reason::kNeededForRecovery);
+}
+
+TEST_F(EtcdProfileTest, ASilentPodVotesUnlessEveryVoterIsAccountedFor) {
+  etcd.answers[2] = {};
+  etcd.listed[2] = R"({"ID":"3","name":"some-other-name"})";
+  EXPECT_TRUE(Assess().members[2].votes);
+  etcd.listed[2] = R"({"ID":"3","isLearner":true,"peerURLs":["http://db-2.db.shop.svc:2380"]})";
+  EXPECT_FALSE(Assess().members[2].votes);
+  etcd.listed.pop_back();
+  EXPECT_FALSE(Assess().members[2].votes);
+}
+
+TEST_F(EtcdProfileTest, Q17AVoterThatIsBeingScaledAwayIsNotReliedOn) {
+  replicas = 2;
+  EXPECT_EQ(Refused(0), Reason::kQuorumWouldBeLost);
+  EXPECT_THAT(message, HasSubstr("db-2 is being scaled away"));
+}
+
+TEST_F(EtcdProfileTest, ALearnerHoldsItsDomain) {
+  etcd.answers = {{1}, {.id = 2, .learner = true}, {}};
+  etcd.listed = {R"({"ID":"1"})", R"({"ID":"2","isLearner":true})"};
+  const rules::Group group = Assess();
+  const rules::Topology topology({facts.nodes["n1"], facts.nodes["n2"]});
+  const rules::Placement placement(topology, group, group.members[2], [](const std::string&) { return std::nullopt; });
+  EXPECT_TRUE(placement.Check(topology.Find("n1").value()));
+  EXPECT_FALSE(placement.Check(topology.Find("n2").value()));
+}
+
+TEST_F(EtcdProfileTest, TheLeaderOfTheLatestTermIsThePrimary) {
+  etcd.answers = {{.id = 1, .leader = 1}, {.id = 2, .leader = 2, .term = 3}, {.id = 3, .leader = 3}};
+  EXPECT_EQ(Assess().Primary()->name, "db-1");
+  etcd.answers[1].leader = 0;
+  EXPECT_EQ(Assess().Primary(), nullptr);
+}
+
+TEST_F(EtcdProfileTest, LogsInWhenRefusedAndKeepsTheToken) {
+  etcd.wants_token = true;
+  EXPECT_EQ(Refused(0), Reason::kStateUnknown);
+  etcd.login = {"ballast", "secret"};
+  EXPECT_EQ(Refused(0), std::nullopt);
+  EXPECT_EQ(Refused(0), std::nullopt);
+  EXPECT_EQ(etcd.logins, 3);
+}
+
+TEST(EtcdRecognition, GoesByTheImageAndNeedsASecretForTls) {
+  kube::StatefulSet set;
+  for (const char* image : {"etcd", "quay.io/coreos/etcd:v3.6.5", "registry:5000/etcd@sha256:00"}) {
+    set.image = image;
+    EXPECT_TRUE(Etcd().Recognises(set)) << image;
+  }
+  set.mentions_https = true;
+  EXPECT_FALSE(Etcd().Recognises(set));
+  set.annotations = {{"ballast.dev/probe-secret", "client"}};
+  EXPECT_TRUE(Etcd().Recognises(set));
+  for (const char* image : {"etcd/operator", "example.com/etcd-backup:1", "etcd:5000/postgres", ""}) {
+    set.image = image;
+    EXPECT_FALSE(Etcd().Recognises(set)) << image;
+  }
+}
+
+}  // namespace
+}  // namespace ballast::profiles
