@@ -16,9 +16,11 @@ inline constexpr std::string_view kProbeSecretAnnotation = "ballast.dev/probe-se
 
 // Written by Ballast on pods.
 inline constexpr std::string_view kAppliedClassAnnotation = "ballast.dev/applied-class";
+inline constexpr std::string_view kAwaitedClassAnnotation = "ballast.dev/awaited-class";  // it did not exist yet
 inline constexpr std::string_view kWakeAnnotation = "ballast.dev/retry-scheduling";
 
-// On the groups that Ballast makes: where it found their class.
+// On the groups that Ballast makes: their workload as Kind/name, and where it found their class.
+inline constexpr std::string_view kWorkloadAnnotation = "ballast.dev/workload";
 inline constexpr std::string_view kFoundByLabel = "ballast.dev/found-by";
 inline constexpr std::string_view kFoundByAnnotation = "annotation";
 inline constexpr std::string_view kFoundByNamespace = "namespace";

@@ -111,7 +111,7 @@ Json EncodeList(const std::vector<T>& items) {
 
 }  // namespace
 
-bool ReplicaGroup::Automatic() const { return labels.Has(kFoundByLabel) && !owner_uid.empty(); }
+bool ReplicaGroup::Automatic() const { return annotations.Has(kWorkloadAnnotation); }
 
 ReplicaGroup ParseReplicaGroup(JsonView json) {
   ReplicaGroup group{kube::ParseObject(json, {"ballast.dev/"})};
@@ -147,14 +147,6 @@ std::string StatusPatch(const ReplicaGroup& group, const StatusChange& change) {
   if (change.holds) status["holds"] = EncodeList(*change.holds);
   if (change.conditions) status["conditions"] = EncodeList(*change.conditions);
   return Dump({{"metadata", {{"resourceVersion", group.resource_version}}}, {"status", std::move(status)}});
-}
-
-std::string AutomaticSpecJson(const GroupSpec& spec) {
-  return Dump({{"className", OrNull(spec.class_name)},
-               {"profile", spec.profile},
-               {"selector", spec.selector ? Json::parse(kube::LabelSelectorJson(*spec.selector)) : Json()},
-               {"targetName", OrNull(spec.target_name)},
-               {"probe", {{"secretName", OrNull(spec.probe.secret_name)}}}});
 }
 
 }  // namespace ballast::api

@@ -125,7 +125,4 @@ struct StatusChange {
 // A merge patch for the status subresource, which fails with a conflict if `group` is no longer current.
 std::string StatusPatch(const ReplicaGroup& group, const StatusChange& change);
 
-// The fields that Ballast sets on a group that it makes, with null for those that are unset.
-std::string AutomaticSpecJson(const GroupSpec& spec);
-
 }  // namespace ballast::api

@@ -59,12 +59,14 @@ const std::vector<std::string>& OriginalEnvironment() {
   return kOriginal;
 }
 
+std::string HostName() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
+
 const std::string& ProcessIdentity() {
-  static const std::string kIdentity = [] {
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    return fmt::format("{}_{:08x}", host.data(), std::random_device()());
-  }();
+  static const std::string kIdentity = fmt::format("{}_{:08x}", HostName(), std::random_device()());
   return kIdentity;
 }
 

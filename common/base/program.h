@@ -19,6 +19,7 @@ void AwaitTermination();
 // The environment as the program received it, as NAME=value.
 const std::vector<std::string>& OriginalEnvironment();
 
+std::string HostName();
 // The machine's name and a random suffix: tells apart replicas, and the lives of one replica.
 const std::string& ProcessIdentity();
 

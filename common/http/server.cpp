@@ -21,6 +21,7 @@
 #include <optional>
 #include <thread>
 
+#include "common/base/clock.h"
 #include "common/base/log.h"
 
 namespace ballast::http {
@@ -225,6 +226,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Request request{std::string(message.method_string()), std::string(target.substr(0, question)),
                     std::string(target.substr(std::min(question + 1, target.size()))), std::move(message.body())};
     for (const auto& field : message) request.headers.emplace_back(field.name_string(), field.value());
+    request.received = MonoNow();
     answering_ = true;
     timer_.cancel();
     if (!shared_.workers) return Reply(Dispatch(shared_.options.routes, request), keep);

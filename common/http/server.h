@@ -20,6 +20,7 @@ struct Request {
   std::string query;
   std::string body;
   Headers headers;
+  MonoTime received;
 };
 
 struct Route {

@@ -29,6 +29,9 @@ class Store : private WatchSink {
   Status Health() const { return watcher_.Health(); }
   bool Synced() const { return watcher_.Synced(); }
   bool Served() const { return watcher_.Served(); }
+  bool Tried() const { return watcher_.Tried(); }
+  bool CaughtUpWith(MonoTime time) const { return watcher_.CaughtUpWith(time); }
+  void Hurry() { watcher_.Hurry(); }
   const Resource& Kind() const { return resource_; }
   std::size_t Size() const;
 

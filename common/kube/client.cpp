@@ -110,6 +110,12 @@ Client Client::WithTimeout(Duration timeout) const {
   return copy;
 }
 
+Client Client::Until(MonoTime deadline) const {
+  Client copy = *this;
+  copy.deadline_ = deadline;
+  return copy;
+}
+
 Client Client::WithStop(std::stop_token stop) const {
   Client copy = *this;
   copy.stop_ = std::move(stop);
@@ -143,7 +149,8 @@ Result<std::string> Client::Exchange(http::Call call, const std::function<bool(s
 }
 
 Result<std::string> Client::Send(http::Call call) const {
-  call.timeout = timeout_;
+  call.timeout = deadline_ ? std::chrono::ceil<Duration>(*deadline_ - MonoNow()) : timeout_;
+  if (call.timeout <= 0ms) return Error{"there is no time left to ask the API server"};
   call.reply_limit = kReplyLimit;
   return Exchange(std::move(call), nullptr);
 }

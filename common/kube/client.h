@@ -46,6 +46,8 @@ class Client {
   // A copy whose calls have another deadline (10 s by default), or end early on `stop`.
   Client WithTimeout(Duration timeout) const;
   Client WithStop(std::stop_token stop) const;
+  // A copy whose calls all end by one time.
+  Client Until(MonoTime deadline) const;
 
   // The namespace of the context or of the service account.
   const std::string& Namespace() const { return ns_; }
@@ -87,6 +89,7 @@ class Client {
   std::string program_;
   std::string ns_;
   Duration timeout_ = 10s;
+  std::optional<MonoTime> deadline_;
   std::stop_token stop_;
 };
 

@@ -62,6 +62,9 @@ Pod ParsePod(JsonView json) {
   for (const JsonView owner : json["metadata"]["ownerReferences"].Items()) {
     if (!owner["controller"].IsTrue()) continue;
     pod.owner_kind = owner["kind"].Text();
+    // Other API groups have kinds named StatefulSet too.
+    if (const std::string version = owner["apiVersion"].String(); version != "apps/v1" && version != "batch/v1")
+      pod.owner_kind += "." + version;
     pod.owner_name = owner["name"].Text();
   }
   pod.node = spec["nodeName"].Text();

@@ -17,7 +17,7 @@ inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
 struct Pod : Object {
   enum class Phase { kPending, kRunning, kFinished, kUnknown };
 
-  std::string owner_kind;  // of its controller
+  std::string owner_kind;  // of its controller; a kind outside apps/v1 and batch/v1 is followed by its API version
   std::string owner_name;
   std::string node;
   std::string nominated_node;

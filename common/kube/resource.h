@@ -29,6 +29,8 @@ inline constexpr Resource kPods{"v1", "pods", "Pod"};
 inline constexpr Resource kSecrets{"v1", "secrets", "Secret"};
 inline constexpr Resource kStatefulSets{"apps/v1", "statefulsets", "StatefulSet"};
 inline constexpr Resource kStorageClasses{"storage.k8s.io/v1", "storageclasses", "StorageClass"};
+inline constexpr Resource kValidatingWebhooks{"admissionregistration.k8s.io/v1", "validatingwebhookconfigurations",
+                                              "ValidatingWebhookConfiguration"};
 inline constexpr Resource kVolumes{"v1", "persistentvolumes", "PersistentVolume"};
 
 inline constexpr Resource kReplicaGroups{"ballast.dev/v1alpha1", "replicagroups", "ReplicaGroup"};

@@ -46,6 +46,21 @@ bool Watcher::Served() const {
   return served_;
 }
 
+bool Watcher::Tried() const {
+  const std::scoped_lock lock(mutex_);
+  return synced_ || problem_;
+}
+
+bool Watcher::CaughtUpWith(MonoTime time) const {
+  const std::scoped_lock lock(mutex_);
+  return caught_up_with_ >= time;
+}
+
+void Watcher::Hurry() {
+  const std::scoped_lock lock(mutex_);
+  hurry_.request_stop();
+}
+
 void Watcher::Report(const Status& status) {
   const std::string_view resource = options_.scope.resource.plural;
   const std::scoped_lock lock(mutex_);
@@ -66,7 +81,7 @@ void Watcher::Run(const std::stop_token& stop) {
   Backoff backoff(400ms, 8s);
   while (!stop.stop_requested()) {
     const bool listing = !version_;
-    const Status status = listing ? List(client) : Watch(client);
+    const Status status = listing ? List(client) : Watch(stop);
     if (stop.stop_requested()) return;
     // The end of an optional kind is no fault: the list that follows empties the sink.
     if (status || !options_.optional || !status.error().NotFound()) Report(status);
@@ -102,14 +117,23 @@ Status Watcher::List(const Client& client) {
   return {};
 }
 
-Status Watcher::Watch(const Client& client) {
-  const bool alert = options_.pace == WatchOptions::Pace::kAlert;
-  // After a fault, one short watch proves soon that we have caught up.
-  const Duration lasts = !Health() ? 1s : alert ? Between(8s, 13s - 1ms) : Between(5min, 10min);
+Status Watcher::Watch(const std::stop_token& stop) {
+  Duration lasts = options_.pace == WatchOptions::Pace::kAlert ? Between(8s, 13s - 1ms) : Between(5min, 10min);
+  const MonoTime started = MonoNow();
+  std::stop_source interruption;
   {
     const std::scoped_lock lock(mutex_);
-    next_word_due_ = MonoNow() + lasts + kGrace;
+    // The end of one short watch proves soon that we have caught up.
+    if (problem_ || hurry_.stop_requested()) {
+      lasts = 1s;
+      hurry_ = {};
+    } else {
+      hurry_ = interruption;
+    }
+    next_word_due_ = started + lasts + kGrace;
   }
+  const std::stop_callback on_stop(stop, [&interruption] { interruption.request_stop(); });
+
   bool heard = false;
   WatchStream stream([&](EventType type, JsonView object) {
     if (type == EventType::kChanged) sink_.Changed(object);
@@ -117,18 +141,20 @@ Status Watcher::Watch(const Client& client) {
     version_ = object["metadata"]["resourceVersion"].String();
     heard = true;
   });
-
-  const MonoTime started = MonoNow();
   Status decoded;
-  Status ended = client.Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), 90s},
-                              [&](std::string_view bytes) { return static_cast<bool>(decoded = stream.Feed(bytes)); });
+  Status ended = client_.WithStop(interruption.get_token())
+                     .Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), 90s},
+                            [&](std::string_view bytes) { return static_cast<bool>(decoded = stream.Feed(bytes)); });
   if (!decoded) {
     // Resuming would meet the same unreadable event again.
     if (decoded.error().http_status == 0) version_.reset();
     return decoded;
   }
+  if (interruption.stop_requested()) return {};
   if (!ended) return ended;
   if (stream.InsideEvent() || (!heard && MonoNow() - started < 900ms)) return Error{"the watch ended early"};
+  const std::scoped_lock lock(mutex_);
+  caught_up_with_ = started;
   return {};
 }
 

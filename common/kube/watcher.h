@@ -52,11 +52,18 @@ class Watcher {
   bool Starting() const;
   // Whether the kind exists on the server.
   bool Served() const;
+  // Whether the first list has ended, well or badly.
+  bool Tried() const;
+
+  // Whether the sink is known to have every change from before `time`.
+  bool CaughtUpWith(MonoTime time) const;
+  // Makes CaughtUpWith(now) true in about a second, where it would take until the next renewal has run its course.
+  void Hurry();
 
  private:
   void Run(const std::stop_token& stop);
   Status List(const Client& client);
-  Status Watch(const Client& client);
+  Status Watch(const std::stop_token& stop);
   void AwaitDefinition(const Client& client) const;
   void Report(const Status& status);
 
@@ -69,6 +76,8 @@ class Watcher {
   bool synced_ = false;
   bool served_ = false;
   MonoTime next_word_due_;
+  MonoTime caught_up_with_;
+  std::stop_source hurry_;
   std::optional<Error> problem_;
   std::jthread thread_;
 };

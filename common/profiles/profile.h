@@ -34,7 +34,7 @@ class Profile {
 
   // Membership and health.
 
-  // A pod that matches any of these is handed to Describe.
+  // A pod that matches any of these is handed to Describe. The first also fills in a class's absent label selectors.
   virtual std::vector<kube::LabelSelector> Selectors(const api::GroupSpec& spec) const;
   // `group` arrives as Kubernetes shows it: a voter for each pod and for each absent StatefulSet ordinal, with
   // ordinal 0 as the likely primary. The profile corrects it, and removes pods that are not members.

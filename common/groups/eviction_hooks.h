@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/kube/object.h"
+#include "common/kube/selectors.h"
+#include "common/rules/report.h"
+
+namespace ballast::groups {
+
+// A ValidatingWebhookConfiguration, reduced to the namespaces whose evictions it sends to Ballast.
+struct EvictionHooks : kube::Object {
+  std::vector<kube::LabelSelector> namespaces;
+};
+
+EvictionHooks ParseEvictionHooks(JsonView json);
+rules::Gate GateOf(const std::vector<std::shared_ptr<const EvictionHooks>>& configurations,
+                   const kube::Labels& namespace_labels);
+
+}  // namespace ballast::groups

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/rules/placement.h"
+
+namespace ballast::rules {
+
+inline constexpr std::string_view kReadyCondition = "Ready";
+inline constexpr std::string_view kQuorateCondition = "Quorate";
+inline constexpr std::string_view kTolerantCondition = "DomainTolerant";
+inline constexpr std::string_view kGuardedCondition = "Guarded";
+inline constexpr std::string_view kFragileCondition = "Fragile";
+inline constexpr std::string_view kAdmittedCondition = "MembersAdmitted";
+
+// Whether the API server asks Ballast about evictions in a group's namespace.
+enum class Gate { kAsked, kNamespaceNotSelected, kNoWebhook, kUnknown };
+
+api::QuorumStatus Summarise(const Topology& topology, const Group& group, const ReachOfClaim& reach);
+
+// Without times and generations, which the writer adds.
+std::vector<api::Condition> QuorumConditions(const Topology& topology, const Group& group, const ReachOfClaim& reach,
+                                             Gate gate);
+
+// The members whose pods were created without the rules of the group's class.
+std::vector<std::string> MissedAdmission(const Group& group);
+
+}  // namespace ballast::rules

@@ -1,0 +1,150 @@
+#include "extender/admission/eviction.h"
+
+#include <algorithm>
+
+#include "common/groups/live.h"
+#include "extender/groups/affiliation.h"
+
+namespace ballast::extender {
+namespace {
+
+// The only code on which every drain tool retries. Some take 404 for success.
+constexpr int kTryAgain = 429;
+
+bool IsAnotherPod(const Review& review, const kube::Pod& pod) {
+  return review.object["deleteOptions"]["preconditions"]["uid"].Text(pod.uid) != pod.uid;
+}
+
+}  // namespace
+
+Admission EvictionGate::Admit(const Review& review) {
+  const kube::PodPtr cached = view_.Cached().pods.Get(review.ns, review.name);
+  if (cached && !IsAnotherPod(review, *cached)) {
+    if (const auto finding = JudgeFromCache(cached)) return Answer(review, *cached, {*finding});
+  }
+
+  const auto pod =
+      groups::ReadObject(api_.Until(review.deadline), {kube::kPods, review.ns, review.name}, kube::ParsePod);
+  if (!pod) {
+    const kube::Pod named = cached ? *cached : kube::Pod{{review.ns, review.name}};
+    return Answer(review, named, {CannotCheck(named, pod.error())});
+  }
+  // The API server has the right answer for a pod that is not there.
+  if (!*pod || IsAnotherPod(review, **pod)) return {};
+  const auto findings = JudgeLive(review, *pod);
+  return Answer(review, **pod, findings ? *findings : Findings{CannotCheck(**pod, findings.error())});
+}
+
+std::optional<EvictionGate::Finding> EvictionGate::Judge(const rules::Group& group, const rules::Member& member,
+                                                         WallTime now) const {
+  const kube::Pod& pod = *member.pod;
+  rules::Objection objection = rules::MayDisrupt(group, member);
+  if (!objection && rules::NeedsHold(member)) {
+    objection = rules::BudgetObjection(pod, view_.Cached().budgets.By(view_.Cached().budgets_by_namespace, pod.ns));
+  }
+  if (!objection) return std::nullopt;
+  return Finding{group.Key(), *std::move(objection), group.quorum.OnlyWarns(),
+                 rules::ReadOverride(pod, member.node.get(), now)};
+}
+
+std::optional<EvictionGate::Finding> EvictionGate::JudgeFromCache(const kube::PodPtr& pod) const {
+  if (!view_.Cached().Health()) return std::nullopt;
+  const auto groups = GroupsOf(view_, workloads_, pod);
+  if (!groups) return std::nullopt;
+  for (const rules::Group& group : *groups) {
+    // What members said a few seconds ago is no ground for a refusal.
+    const api::GroupPtr stored = view_.Cached().groups.Get(group.Key());
+    const profiles::Profile* profile = stored ? profiles::Find(stored->spec.profile) : nullptr;
+    if (profile != nullptr && profile->Observes()) continue;
+    if (auto finding = Judge(group, *group.FindPod(pod->uid), WallNow()); finding && finding->Stands()) return finding;
+  }
+  return std::nullopt;
+}
+
+Result<std::set<std::string>> EvictionGate::GroupKeys(const kube::Client& api, const kube::Pod& pod) const {
+  if (view_.Cached().groups.Health()) return view_.GroupsSelecting(pod.ns, pod.labels);
+  std::set<std::string> keys;
+  const auto listed = api.List({kube::kReplicaGroups, pod.ns}, [&](JsonView json) {
+    const api::ReplicaGroup group = api::ParseReplicaGroup(json);
+    if (profiles::Selects(profiles::SelectorsOf(group.spec), pod.labels)) keys.insert(group.Key());
+  });
+  if (!listed) return listed.error().Within("cannot list ReplicaGroups");
+  return keys;
+}
+
+Result<EvictionGate::Findings> EvictionGate::JudgeLive(const Review& review, const kube::PodPtr& pod) {
+  auto keys = GroupKeys(api_.Until(review.deadline), *pod);
+  if (!keys) return keys.error();
+  Findings findings;
+  if (keys->empty()) {
+    // Either the pod is nobody's member, or its group is still to be made, or has just been.
+    const auto groups = GroupsOf(view_, workloads_, pod);
+    if (!groups) return groups.error();
+    for (const rules::Group& group : *groups) {
+      if (!group.unusable) keys->insert(group.Key());
+      if (auto finding = group.unusable ? Judge(group, *group.FindPod(pod->uid), WallNow()) : std::nullopt)
+        findings.push_back(*finding);
+    }
+  }
+
+  for (const std::string& key : *keys) {
+    std::optional<Finding> finding;
+    const Status decided =
+        approvals_.Decide(key, Approvals::Needs::kHealth, review.deadline, [&](rules::Group& group, WallTime now) {
+          // By name, as the eviction itself will find it.
+          const auto member = std::ranges::find_if(
+              group.members, [&](const rules::Member& each) { return each.pod && each.pod->name == pod->name; });
+          finding = member == group.members.end() ? std::nullopt : Judge(group, *member, now);
+          if (member == group.members.end() || review.dry_run || !rules::NeedsHold(*member)) return;
+          if (finding && (finding->Stands() || finding->refusal.reason == rules::Reason::kBudgetWouldRefuse)) return;
+          rules::SetHold(group.holds,
+                         {member->pod->uid, pod->name, api::Hold::Purpose::kEviction, "", now + api::kHoldLifetime});
+        });
+    if (!decided) return decided.error();
+    if (finding) findings.push_back(*finding);
+    if (finding && finding->Stands()) break;
+  }
+  return findings;
+}
+
+EvictionGate::Finding EvictionGate::CannotCheck(const kube::Pod& pod, const Error& error) const {
+  Finding finding{.refusal = {rules::Reason::kStateUnknown, "Ballast cannot check its quorum: " + error.message},
+                  .override = rules::ReadOverride(pod, view_.Cached().nodes.Get(pod.node).get(), WallNow())};
+  for (const std::string& key : view_.GroupsSelecting(pod.ns, pod.labels)) {
+    const api::GroupPtr group = view_.Cached().groups.Get(key);
+    if (!group) continue;
+    const api::ClassPtr scheduling_class = view_.Class(group->spec.class_name);
+    finding.group = key;
+    finding.only_warns =
+        group->spec.quorum.Over(scheduling_class ? scheduling_class->quorum : api::QuorumSettings()).OnlyWarns();
+    if (!finding.only_warns) break;
+  }
+  return finding;
+}
+
+Admission EvictionGate::Answer(const Review& review, const kube::Pod& pod, const Findings& findings) {
+  if (const auto standing = std::ranges::find_if(findings, &Finding::Stands); standing != findings.end()) {
+    const std::string message = rules::ExplainEviction(pod, standing->refusal, standing->override);
+    if (!review.dry_run)
+      reporter_.Refused(Action::kEviction, standing->group, pod, {standing->refusal.reason, message});
+    return Admission::Refuse(kTryAgain, message);
+  }
+  Admission admission;
+  for (const Finding& finding : findings) {
+    // The budget speaks for itself.
+    if (finding.refusal.reason == rules::Reason::kBudgetWouldRefuse) continue;
+    admission.warnings.push_back(
+        (finding.only_warns ? "Ballast would refuse this eviction: " : "Ballast is overridden: ") +
+        finding.refusal.message);
+    if (review.dry_run) continue;
+    if (finding.only_warns) {
+      reporter_.Refused(Action::kEviction, finding.group, pod, finding.refusal, false);
+    } else {
+      reporter_.Overridden(finding.group, pod, finding.refusal);
+    }
+  }
+  if (!review.dry_run) reporter_.EvictionAllowed(pod);
+  return admission;
+}
+
+}  // namespace ballast::extender

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "common/rules/disruption.h"
+#include "extender/admission/review.h"
+#include "extender/groups/approvals.h"
+#include "extender/groups/workloads.h"
+#include "extender/reporter.h"
+
+namespace ballast::extender {
+
+// /admit/eviction. A refusal may come from the cache; an approval of a member never does. Thread-safe.
+class EvictionGate {
+ public:
+  EvictionGate(const View& view, const Workloads& workloads, Approvals& approvals, Reporter& reporter, kube::Client api)
+      : view_(view), workloads_(workloads), approvals_(approvals), reporter_(reporter), api_(std::move(api)) {}
+
+  Admission Admit(const Review& review);
+
+ private:
+  struct Finding {
+    std::string group;
+    rules::Refusal refusal;
+    bool only_warns = false;
+    rules::Override override;
+
+    bool Stands() const { return !only_warns && !override.active; }
+  };
+  using Findings = std::vector<Finding>;
+
+  std::optional<Finding> Judge(const rules::Group& group, const rules::Member& member, WallTime now) const;
+  std::optional<Finding> JudgeFromCache(const kube::PodPtr& pod) const;
+  Result<Findings> JudgeLive(const Review& review, const kube::PodPtr& pod);
+  Result<std::set<std::string>> GroupKeys(const kube::Client& api, const kube::Pod& pod) const;
+  Finding CannotCheck(const kube::Pod& pod, const Error& error) const;
+  Admission Answer(const Review& review, const kube::Pod& pod, const Findings& findings);
+
+  const View& view_;
+  const Workloads& workloads_;
+  Approvals& approvals_;
+  Reporter& reporter_;
+  const kube::Client api_;
+};
+
+}  // namespace ballast::extender

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "extender/admission/pod_patch.h"
+#include "extender/admission/review.h"
+#include "extender/groups/workloads.h"
+
+namespace ballast::extender {
+
+// /admit/pod: gives a new pod its class's rules and our scheduler. It refuses nothing. Thread-safe.
+class PodAdmitter {
+ public:
+  PodAdmitter(const View& view, const Workloads& workloads, kube::Client api, std::string scheduler_name)
+      : view_(view), workloads_(workloads), api_(std::move(api)), scheduler_name_(std::move(scheduler_name)) {}
+
+  Admission Admit(const Review& review) const;
+
+ private:
+  Result<std::optional<groups::Facts>> FindGroup(const kube::PodPtr& pod) const;
+  Result<Admission> Change(const Review& review, const kube::PodPtr& pod) const;
+
+  const View& view_;
+  const Workloads& workloads_;
+  const kube::Client api_;
+  const std::string scheduler_name_;
+};
+
+}  // namespace ballast::extender

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/json_view.h"
+#include "common/kube/labels.h"
+#include "common/kube/selectors.h"
+
+namespace ballast::extender {
+
+struct PodChanges {
+  std::vector<std::string> class_specs;         // as JSON; a later one wins a clash
+  std::optional<kube::LabelSelector> siblings;  // fills in absent label selectors
+  std::vector<std::string> keep_apart_by;       // topology keys for a required anti-affinity against the siblings
+  std::string scheduler_name;                   // replaces default-scheduler
+  kube::Labels annotations;
+};
+
+// The JSON patch that makes the changes; empty if the pod has them already. A class's nodeSelector is a union that
+// the class wins, its required node affinity must hold together with the pod's, and its lists are joined to the pod's.
+std::string PodPatch(JsonView pod, const PodChanges& changes);
+
+}  // namespace ballast::extender

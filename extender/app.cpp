@@ -1,0 +1,101 @@
+#include "extender/app.h"
+
+#include <fmt/core.h>
+
+#include "common/base/log.h"
+#include "common/base/program.h"
+#include "extender/scheduler/routes.h"
+
+namespace ballast::extender {
+namespace {
+
+// 5,000 whole nodes with long image lists come to about 100 MiB.
+constexpr http::Limits kSchedulerLimits{.body = MiB(256), .all_bodies = MiB(320)};
+// The API server takes objects of up to 3 MiB, and a review can hold two.
+constexpr http::Limits kWebhookLimits{.body = MiB(8), .all_bodies = MiB(32)};
+
+// No two live replicas share a host and a port, and one that restarts takes up its own lease at once.
+std::string Identity(const Options& options) {
+  return options.metrics_listen.port == 0 ? ProcessIdentity()
+                                          : fmt::format("{}_{}", HostName(), options.metrics_listen.ToString());
+}
+
+}  // namespace
+
+App::App(const Options& options, const kube::Client& api)
+    : options_(options),
+      api_(api.WithStop(stop_.get_token())),
+      election_(api, {.ns = options.ns.empty() ? api.Namespace() : options.ns,
+                      .name = "ballast-extender",
+                      .identity = Identity(options),
+                      .on_elected =
+                          [this] {
+                            status_.ReviewAll();
+                            discovery_.ReviewAll();
+                          }}),
+      events_(api, "ballast-extender", HostName()) {}
+
+App::~App() {
+  servers_.clear();
+  stop_.request_stop();
+  discovery_.Stop();
+  status_.Stop();
+  election_.Stop();
+  waker_.Stop();
+  observer_.Stop();
+  caches_.Stop();
+}
+
+http::Routes App::WebhookRoutes() {
+  http::Routes routes;
+  routes["/admit/eviction"] =
+      AdmissionRoute({"pods/eviction"}, [this](const Review& review) { return evictions_.Admit(review); });
+  routes["/admit/binding"] =
+      AdmissionRoute({"pods/binding", "bindings"}, [this](const Review& review) { return bindings_.Admit(review); });
+  routes["/admit/pod"] = AdmissionRoute({"pods"}, [this](const Review& review) { return pods_.Admit(review); });
+  return routes;
+}
+
+Status App::Listen(const char* flag, http::ServerOptions options) {
+  http::Address address = options.address;
+  auto server = http::Server::Start(std::move(options));
+  if (!server) return server.error().Within(flag);
+  address.port = (*server)->Port();
+  log::Info("listening", {{"flag", flag}, {"address", address.ToString()}});
+  servers_.push_back(*std::move(server));
+  return {};
+}
+
+Status App::Start(http::IdentitySource webhook_identity, std::vector<http::ReadinessCheck> checks) {
+  checks.push_back({"caches", [this] { return caches_.Health(); }});
+  const auto collect = [this] { return reporter_.Collect(); };
+  Status listening = Listen("--metrics-listen",
+                            {options_.metrics_listen, http::MonitoringRoutes(collect, std::move(checks)), nullptr, 2});
+  if (!listening) return listening;
+
+  const TlsFiles& tls = options_.scheduler_tls;
+  listening =
+      Listen("--scheduler-listen",
+             {options_.scheduler_listen, reporter_.Timed(SchedulerRoutes(placer_, preempter_)),
+              tls.certificate.empty() ? nullptr : http::IdentityFromFiles(tls.certificate, tls.key, tls.client_ca), 2,
+              kSchedulerLimits});
+  if (!listening) return listening;
+
+  if (webhook_identity) {
+    listening = Listen("--webhook-listen", {options_.webhook_listen, reporter_.Timed(WebhookRoutes()),
+                                            std::move(webhook_identity), 32, kWebhookLimits});
+    if (!listening) return listening;
+  } else {
+    log::Warn("the webhooks are off, so drains are not checked; pass --tls-cert-file and --tls-key-file");
+  }
+
+  caches_.Start();
+  observer_.Start();
+  waker_.Start();
+  status_.Start();
+  discovery_.Start();
+  election_.Start();
+  return {};
+}
+
+}  // namespace ballast::extender

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/http/monitoring.h"
+#include "extender/admission/binding.h"
+#include "extender/admission/eviction.h"
+#include "extender/admission/pod.h"
+#include "extender/controllers/discovery.h"
+#include "extender/controllers/status.h"
+#include "extender/groups/observer.h"
+#include "extender/options.h"
+#include "extender/scheduler/placer.h"
+#include "extender/scheduler/preempter.h"
+
+namespace ballast::extender {
+
+// The extender's parts, wired together. Their order matters: a cache calls its handlers in the order they were added.
+class App {
+ public:
+  App(const Options& options, const kube::Client& api);
+  App(const App&) = delete;
+  App& operator=(const App&) = delete;
+  ~App();
+
+  // With no `webhook_identity`, the webhooks stay off.
+  Status Start(http::IdentitySource webhook_identity, std::vector<http::ReadinessCheck> checks);
+
+ private:
+  Status Listen(const char* flag, http::ServerOptions options);
+  http::Routes WebhookRoutes();
+
+  const Options options_;
+  std::stop_source stop_;
+  const kube::Client api_;
+  Caches caches_{api_};
+  View view_{caches_};
+  Workloads workloads_{caches_, view_, api_};
+  kube::Election election_;
+  kube::EventRecorder events_;
+  Reporter reporter_{caches_, events_, election_};
+  profiles::MemberConnections members_{api_};
+  Observer observer_{view_, members_};
+  Approvals approvals_{view_, api_, members_};
+
+  Offers offers_{caches_.pods};
+  CatchUp catch_up_{caches_, view_, api_};
+  Waker waker_{caches_, view_, workloads_, offers_, api_};
+  Placer placer_{view_, workloads_, offers_, catch_up_, waker_, reporter_};
+  Preempter preempter_{view_, workloads_, offers_, approvals_, reporter_, api_};
+
+  EvictionGate evictions_{view_, workloads_, approvals_, reporter_, api_};
+  BindingGate bindings_{view_, workloads_, offers_, approvals_, reporter_, api_};
+  PodAdmitter pods_{view_, workloads_, api_, options_.scheduler_name};
+
+  StatusController status_{caches_, view_, api_, events_, election_};
+  Discovery discovery_{caches_, view_, workloads_, api_, events_, election_};
+  std::vector<std::unique_ptr<http::Server>> servers_;
+};
+
+}  // namespace ballast::extender

@@ -1,0 +1,117 @@
+#include "extender/controllers/status.h"
+
+#include <algorithm>
+
+#include "common/groups/assess.h"
+#include "common/groups/live.h"
+#include "common/rules/disruption.h"
+#include "common/rules/report.h"
+
+namespace ballast::extender {
+namespace {
+
+// A member's start is several changes in a row, and one write can cover them.
+constexpr Duration kGatherChanges = 250ms;
+
+const api::Condition* Quorate(const std::vector<api::Condition>& conditions) {
+  const auto found = std::ranges::find(conditions, rules::kQuorateCondition, &api::Condition::type);
+  return found == conditions.end() ? nullptr : &*found;
+}
+
+// Holds and disruption marks lapse, and an absent member's volume changes, with no event for its group.
+std::optional<Duration> NextLook(const rules::Group& group) {
+  if (!group.holds.empty()) return 1s;
+  const bool unsettled = std::ranges::any_of(group.members, [](const rules::Member& member) {
+    return member.health == rules::Health::kMarkedForDisruption || (!member.node && !member.claims.empty());
+  });
+  return unsettled ? std::optional<Duration>(5s) : std::nullopt;
+}
+
+}  // namespace
+
+StatusController::StatusController(Caches& caches, View& view, kube::Client api, kube::EventRecorder& events,
+                                   const kube::Election& election)
+    : view_(view),
+      api_(std::move(api)),
+      events_(events),
+      election_(election),
+      queue_("group status", [this](const std::string& key) { return Reconcile(key); }) {
+  const auto review = [this](const std::string& key) { queue_.Add(key, kGatherChanges); };
+  view.OnGroupChange(review);
+  view.OnObservation(review);
+  caches.namespaces.OnChange([&caches, review](const auto&, const auto& after) {
+    if (!after) return;
+    for (const api::GroupPtr& group : caches.groups.By(caches.groups_by_namespace, after->name)) review(group->Key());
+  });
+  caches.eviction_hooks.OnChange([this](const auto& before, const auto& after) {
+    const std::vector<kube::LabelSelector> none;
+    if ((before ? before->namespaces : none) != (after ? after->namespaces : none)) ReviewAll();
+  });
+}
+
+void StatusController::ReviewAll() {
+  for (const api::GroupPtr& group : view_.Cached().groups.All()) queue_.Add(group->Key());
+}
+
+rules::Gate StatusController::GateOf(const std::string& ns) const {
+  const Caches& caches = view_.Cached();
+  const auto object = caches.namespaces.Get(ns);
+  return object && caches.eviction_hooks.Synced() ? groups::GateOf(caches.eviction_hooks.All(), object->labels)
+                                                  : rules::Gate::kUnknown;
+}
+
+Result<std::vector<api::Hold>> StatusController::HoldsToKeep(const rules::Group& group) const {
+  const std::vector<api::Hold> outstanding = rules::OutstandingHolds(group);
+  std::vector<api::Hold> kept;
+  for (const api::Hold& hold : group.holds) {
+    bool keep = std::ranges::find(outstanding, hold) != outstanding.end();
+    // A pod that the cache lacks may be too new for it, rather than gone.
+    if (group.FindPod(hold.uid) == nullptr) {
+      const auto pod = groups::ReadObject(api_, {kube::kPods, group.ns, hold.pod}, kube::ParsePod);
+      if (!pod) return pod.error();
+      keep = *pod && (*pod)->uid == hold.uid;
+    }
+    if (keep) kept.push_back(hold);
+  }
+  return kept;
+}
+
+WorkQueue::Outcome StatusController::Reconcile(const std::string& key) {
+  const api::GroupPtr stored = view_.Cached().groups.Get(key);
+  if (!stored || !election_.IsLeader()) return WorkQueue::Done();
+  if (!view_.Cached().Health()) return 1s;
+
+  const groups::Facts facts = view_.FactsOf(stored);
+  rules::Group group = groups::Assess(facts);
+  auto holds = HoldsToKeep(group);
+  if (!holds) return holds.error();
+  group.holds = *holds;
+
+  const auto topology = view_.Nodes();
+  const rules::ReachOfClaim reach = view_.ReachIn(group.ns);
+  api::QuorumStatus quorum = rules::Summarise(*topology, group, reach);
+  quorum.observed_generation = stored->generation;
+  std::vector<api::Condition> conditions = stored->conditions;
+  for (api::Condition& condition : rules::QuorumConditions(*topology, group, reach, GateOf(group.ns))) {
+    condition.observed_generation = stored->generation;
+    api::SetCondition(conditions, std::move(condition), facts.now);
+  }
+  if (quorum == stored->status && conditions == stored->conditions && *holds == stored->holds) return NextLook(group);
+
+  const auto written = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
+                                  api::StatusPatch(*stored, {quorum, *holds, conditions}));
+  if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
+  AnnounceQuorum(*stored, conditions);
+  return NextLook(group);
+}
+
+void StatusController::AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions) {
+  const api::Condition* was = Quorate(before.conditions);
+  const api::Condition* is = Quorate(conditions);
+  if (was == nullptr || was->status == is->status) return;
+  if (is->status == true) events_.Normal(kube::kReplicaGroups, before, "Quorate", is->message);
+  if (was->status == true)
+    events_.Warning(kube::kReplicaGroups, before, is->status ? "QuorumLost" : "QuorumUnknown", is->message);
+}
+
+}  // namespace ballast::extender

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "common/base/work_queue.h"
+#include "common/kube/events.h"
+#include "common/kube/lease.h"
+#include "extender/groups/view.h"
+
+namespace ballast::extender {
+
+// On the leader: keeps each group's status current, and clears the holds that have done their work.
+class StatusController {
+ public:
+  StatusController(Caches& caches, View& view, kube::Client api, kube::EventRecorder& events,
+                   const kube::Election& election);
+
+  void Start() { queue_.Start(2); }
+  void Stop() { queue_.Stop(); }
+  void ReviewAll();
+
+ private:
+  WorkQueue::Outcome Reconcile(const std::string& key);
+  Result<std::vector<api::Hold>> HoldsToKeep(const rules::Group& group) const;
+  rules::Gate GateOf(const std::string& ns) const;
+  void AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions);
+
+  const View& view_;
+  const kube::Client api_;
+  kube::EventRecorder& events_;
+  const kube::Election& election_;
+  WorkQueue queue_;
+};
+
+}  // namespace ballast::extender

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "common/rules/group.h"
+#include "extender/groups/view.h"
+#include "extender/groups/workloads.h"
+
+namespace ballast::extender {
+
+// The groups that a pod is a member of, as the caches show them, with `pod` itself in the place of its cached copy.
+// A group that is yet to be made for it is included as unusable. `in_flight` are pods that the cache may not have yet.
+Result<std::vector<rules::Group>> GroupsOf(const View& view, const Workloads& workloads, const kube::PodPtr& pod,
+                                           const std::vector<kube::PodPtr>& in_flight = {});
+
+}  // namespace ballast::extender

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "common/base/work_queue.h"
+#include "common/profiles/members.h"
+#include "extender/groups/view.h"
+
+namespace ballast::extender {
+
+// Keeps asking the members of the groups whose profile does that, and puts their answers into the view.
+class Observer {
+ public:
+  Observer(View& view, const profiles::Members& members);
+
+  void Start() { queue_.Start(8); }
+  void Stop() { queue_.Stop(); }
+
+ private:
+  WorkQueue::Outcome Observe(const std::string& key);
+
+  View& view_;
+  const profiles::Members& members_;
+  WorkQueue queue_;
+};
+
+}  // namespace ballast::extender

@@ -1,0 +1,38 @@
+#include "common/base/program.h"
+#include "common/base/version.h"
+#include "extender/app.h"
+
+namespace ballast::extender {
+namespace {
+
+constexpr const char* kProgram = "ballast-extender";
+
+Result<int> Run(int argc, char** argv) {
+  Options options;
+  Flags flags(kProgram,
+              "Keeps groups quorate and their primaries in place: a scheduler extender, webhooks and controllers.");
+  options.AddTo(flags);
+  if (const auto exit_code = flags.Parse(argc, argv)) return *exit_code;
+  if (const Status checked = options.Check(); !checked) return checked.error();
+  log::Configure(kProgram, options.log_level);
+  HoldTerminationSignals();
+
+  const auto api = kube::Client::Connect({options.kubeconfig}, kProgram);
+  if (!api) return api.error();
+  const TlsFiles& tls = options.webhook_tls;
+  App app(options, *api);
+  const Status started = app.Start(
+      tls.certificate.empty() ? nullptr : http::IdentityFromFiles(tls.certificate, tls.key, tls.client_ca), {});
+  if (!started) return started.error();
+  log::Info("started", {{"version", Version()}});
+  AwaitTermination();
+  log::Info("stopping");
+  return 0;
+}
+
+}  // namespace
+}  // namespace ballast::extender
+
+int main(int argc, char** argv) {
+  return ballast::RunProgram(ballast::extender::kProgram, argc, argv, ballast::extender::Run);
+}

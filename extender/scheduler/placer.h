@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "extender/reporter.h"
+#include "extender/scheduler/catch_up.h"
+#include "extender/scheduler/protocol.h"
+#include "extender/scheduler/situation.h"
+#include "extender/scheduler/waker.h"
+
+namespace ballast::extender {
+
+// The filter and prioritize verbs. Thread-safe.
+class Placer {
+ public:
+  Placer(const View& view, const Workloads& workloads, Offers& offers, CatchUp& catch_up, Waker& waker,
+         Reporter& reporter)
+      : view_(view), workloads_(workloads), offers_(offers), catch_up_(catch_up), waker_(waker), reporter_(reporter) {}
+
+  // An error means that nothing can be said about this pod for now.
+  Result<Filtered> Filter(const NodesRequest& request);
+  // In step with the request's nodes, or empty when there is no preference.
+  std::vector<int> Prioritize(const NodesRequest& request) const;
+
+ private:
+  std::shared_ptr<const rules::Topology> TopologyFor(const NodesRequest& request) const;
+  Status Prepare(const kube::Pod& pod, const std::set<std::string>& groups);
+  void AwaitSiblings(const kube::Pod& pod, const std::set<std::string>& groups) const;
+  Filtered Decide(const NodesRequest& request, const Situation& situation);
+  void ReportWarnings(const NodesRequest& request, const Situation& situation) const;
+
+  const View& view_;
+  const Workloads& workloads_;
+  Offers& offers_;
+  CatchUp& catch_up_;
+  Waker& waker_;
+  Reporter& reporter_;
+  std::mutex deciding_;  // from reading the siblings' offers until this pod's is added
+};
+
+}  // namespace ballast::extender

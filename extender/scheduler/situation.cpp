@@ -1,0 +1,63 @@
+#include "extender/scheduler/situation.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/groups/assess.h"
+#include "extender/groups/affiliation.h"
+
+namespace ballast::extender {
+
+Result<Situation> Situation::Of(const View& view, const Workloads& workloads, const kube::PodPtr& pod,
+                                const std::vector<OfferPtr>& offers, std::shared_ptr<const rules::Topology> topology) {
+  auto groups = GroupsOf(view, workloads, pod, PodsOf(offers));
+  if (!groups) return groups.error();
+  // A pod of no group that was created before its class still waits for that class, and keeps to its nodes.
+  if (const std::string awaited(pod->annotations.Get(api::kAwaitedClassAnnotation));
+      groups->empty() && !awaited.empty()) {
+    const api::ClassPtr scheduling_class = view.Class(awaited);
+    groups->push_back({.ns = pod->ns,
+                       .name = pod->name,
+                       .members = {{.name = pod->name, .pod = pod, .votes = false}},
+                       .scheduling_class = scheduling_class,
+                       .unusable = groups::ClassObjection(awaited, scheduling_class)});
+  }
+  const rules::InFlight in_flight = InFlightOn(*topology, offers);
+  return Situation(view, *pod, *std::move(groups), std::move(topology), in_flight);
+}
+
+Situation::Situation(const View& view, const kube::Pod& pod, std::vector<rules::Group> groups,
+                     std::shared_ptr<const rules::Topology> topology, const rules::InFlight& in_flight)
+    : topology_(std::move(topology)), groups_(std::move(groups)) {
+  for (const rules::Group& group : groups_)
+    placements_.emplace_back(*topology_, group, *group.FindPod(pod.uid), view.ReachIn(pod.ns), in_flight);
+}
+
+bool Situation::Enforced() const {
+  return std::ranges::any_of(groups_, [](const rules::Group& group) { return !group.quorum.OnlyWarns(); });
+}
+
+std::optional<Situation::Finding> Situation::Check(std::optional<rules::NodeId> node, bool warnings) const {
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (groups_[i].quorum.OnlyWarns() != warnings) continue;
+    if (!node) return Finding{i, {rules::Reason::kNodeUnknown}};
+    if (const auto obstacle = placements_[i].Check(*node)) return Finding{i, *obstacle};
+  }
+  return std::nullopt;
+}
+
+std::size_t Situation::Fingerprint() const {
+  std::size_t fingerprint = groups_.empty() ? 1 : 0;
+  std::set<Finding> findings;
+  for (rules::NodeId node = 0; node < topology_->Nodes().size(); ++node) {
+    if (const auto finding = Check(node)) {
+      findings.insert(*finding);
+    } else {
+      fingerprint += TextHash()(topology_->At(node).name);
+    }
+  }
+  for (const Finding& finding : findings) fingerprint += TextHash()(Explain(finding).message);
+  return fingerprint;
+}
+
+}  // namespace ballast::extender

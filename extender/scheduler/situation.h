@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "extender/groups/view.h"
+#include "extender/groups/workloads.h"
+#include "extender/scheduler/offers.h"
+
+namespace ballast::extender {
+
+// Where one pod may go, under the placement rules of all of its groups, at one moment.
+class Situation {
+ public:
+  struct Finding {
+    std::size_t group = 0;
+    rules::Placement::Obstacle obstacle;
+
+    auto operator<=>(const Finding&) const = default;
+  };
+
+  // `offers` are those of its siblings, taken before this call.
+  static Result<Situation> Of(const View& view, const Workloads& workloads, const kube::PodPtr& pod,
+                              const std::vector<OfferPtr>& offers, std::shared_ptr<const rules::Topology> topology);
+  Situation(const View& view, const kube::Pod& pod, std::vector<rules::Group> groups,
+            std::shared_ptr<const rules::Topology> topology, const rules::InFlight& in_flight);
+  Situation(Situation&&) = default;
+  Situation(const Situation&) = delete;
+
+  // Empty for a pod that Ballast has no say in.
+  const std::vector<rules::Group>& Groups() const { return groups_; }
+  const std::vector<rules::Placement>& Placements() const { return placements_; }
+  const std::shared_ptr<const rules::Topology>& Nodes() const { return topology_; }
+  bool Enforced() const;
+
+  // `node` is empty for one that is not known. Looks at the groups in Warn mode, or else at the others.
+  std::optional<Finding> Check(std::optional<rules::NodeId> node, bool warnings = false) const;
+  rules::Refusal Explain(const Finding& finding) const { return placements_[finding.group].Explain(finding.obstacle); }
+
+  // Changes when a node becomes allowed, or a refusal gets other words.
+  std::size_t Fingerprint() const;
+
+ private:
+  std::shared_ptr<const rules::Topology> topology_;
+  std::vector<rules::Group> groups_;
+  std::vector<rules::Placement> placements_;
+};
+
+}  // namespace ballast::extender
