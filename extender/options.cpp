@@ -22,6 +22,11 @@ void Options::AddTo(Flags& flags) {
   http::AddAddressFlag(flags, "--metrics-listen", metrics_listen, "For /metrics, /healthz and /readyz");
   flags.Add("--tls-cert-file", webhook_tls.certificate, "The webhooks' certificate, reread when it changes");
   flags.Add("--tls-key-file", webhook_tls.key, "Its key");
+  flags.Add("--tls-secret", own_certificate.secret,
+            "In place of those two: make and rotate a certificate in this Secret of --namespace");
+  flags.Add("--tls-lifetime", own_certificate.lifetime, "How long such a certificate lasts");
+  flags.Add("--webhook-service", own_certificate.service, "The Service that it is for");
+  flags.Add("--webhook-configuration", own_certificate.configuration, "The webhook configurations that get its CA");
   flags.Add("--webhook-client-ca-file", webhook_tls.client_ca,
             "Accept only webhook callers with a certificate from this CA");
   flags.Add("--scheduler-tls-cert-file", scheduler_tls.certificate,
@@ -33,6 +38,12 @@ void Options::AddTo(Flags& flags) {
 }
 
 Status Options::Check() const {
+  if (!own_certificate.secret.empty() && !webhook_tls.certificate.empty()) {
+    return Error{"pass either --tls-secret or --tls-cert-file, not both"};
+  }
+  if (own_certificate.lifetime < 1min || own_certificate.lifetime > 87600h) {
+    return Error{"--tls-lifetime must be between 1m and 87600h"};
+  }
   if (Status status = CheckTls(webhook_tls, ""); !status) return status;
   if (Status status = CheckTls(scheduler_tls, "scheduler-"); !status) return status;
   if (!scheduler_tls.client_ca.empty() && scheduler_tls.certificate.empty())

@@ -13,6 +13,14 @@ struct TlsFiles {
   std::string client_ca;
 };
 
+// For a webhook certificate that the extender makes itself.
+struct OwnCertificate {
+  std::string secret;
+  std::string service = "ballast-webhook";
+  std::string configuration = "ballast";
+  Duration lifetime = 365 * 24h;
+};
+
 struct Options {
   std::string kubeconfig;
   std::string ns;
@@ -21,6 +29,7 @@ struct Options {
   http::Address webhook_listen{"", 9443};
   http::Address metrics_listen{"", 8080};
   TlsFiles webhook_tls;
+  OwnCertificate own_certificate;
   TlsFiles scheduler_tls;
   log::Level log_level = log::Level::kInfo;
 

@@ -39,6 +39,15 @@ std::string SystemRootsFile() {
 
 }  // namespace
 
+Result<ServerIdentity> IdentityOf(KeyPair pair, const std::string& client_ca_file) {
+  if (client_ca_file.empty()) return ServerIdentity{std::move(pair)};
+  const auto client_ca = ReadFile(client_ca_file);
+  if (!client_ca) return client_ca.error();
+  // An empty file must not switch the check of clients off.
+  if (client_ca->empty()) return Error{client_ca_file + " is empty"};
+  return ServerIdentity{std::move(pair), *client_ca};
+}
+
 IdentitySource IdentityFromFiles(std::string certificate_file, std::string key_file, std::string client_ca_file) {
   return [certificate_file = std::move(certificate_file), key_file = std::move(key_file),
           client_ca_file = std::move(client_ca_file)]() -> Result<ServerIdentity> {
@@ -46,12 +55,7 @@ IdentitySource IdentityFromFiles(std::string certificate_file, std::string key_f
     if (!certificate) return certificate.error();
     const auto key = ReadFile(key_file);
     if (!key) return key.error();
-    if (client_ca_file.empty()) return ServerIdentity{{*certificate, *key}};
-    const auto client_ca = ReadFile(client_ca_file);
-    if (!client_ca) return client_ca.error();
-    // An empty file must not switch the check of clients off.
-    if (client_ca->empty()) return Error{client_ca_file + " is empty"};
-    return ServerIdentity{{*certificate, *key}, *client_ca};
+    return IdentityOf({*certificate, *key}, client_ca_file);
   };
 }
 

@@ -27,6 +27,8 @@ struct ServerIdentity {
 // Asked for each new connection, so certificates rotate without a restart.
 using IdentitySource = std::function<Result<ServerIdentity>()>;
 
+// With the client CA from a file, if one is named.
+Result<ServerIdentity> IdentityOf(KeyPair pair, const std::string& client_ca_file);
 IdentitySource IdentityFromFiles(std::string certificate_file, std::string key_file, std::string client_ca_file = {});
 
 Status UseKeyPair(ssl_ctx_st* context, const KeyPair& pair);

@@ -73,6 +73,7 @@ Keeper::Keeper(kube::Client api, KeeperOptions options) : api_(std::move(api)), 
 
 void Keeper::Start() {
   thread_ = std::jthread([this](const std::stop_token& stop) {
+    api_ = api_.WithStop(stop);
     const Duration period = std::min<Duration>(5s, options_.lifetime / 60);
     std::string last_failure;
     for (Duration pause{}; SleepFor(pause, stop);) {

@@ -18,7 +18,7 @@ struct KeeperOptions {
   std::string secret;         // must exist, so that the account needs no right to create Secrets
   std::string dns_name;       // the name by which the API server calls the webhooks
   std::string configuration;  // of both the mutating and the validating webhook configuration
-  Duration lifetime = 365 * 24h;
+  Duration lifetime;
 };
 
 // Keeps the webhooks' certificate in a Secret and its CA in their caBundle. Every replica runs one, with no leader:
@@ -41,7 +41,7 @@ class Keeper {
   Result<Stored> AdvanceSecret(WallTime now) const;
   Duration SettlingTime() const;
 
-  const kube::Client api_;
+  kube::Client api_;
   const KeeperOptions options_;
   std::string published_bundle_;
   std::optional<WallTime> published_since_;

@@ -38,6 +38,10 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch]
+# A group's Guarded condition says whether the eviction webhook covers it.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  verbs: [list, watch]
 - apiGroups: [ballast.dev, cozystack.io]
   resources: [schedulingclasses]
   verbs: [get, list, watch]

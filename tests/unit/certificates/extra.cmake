@@ -1,1 +1,1 @@
-target_sources(${target} PRIVATE ../extender/certificates/keeper.cpp ../extender/certificates/rotation.cpp ../extender/certificates/x509.cpp)
+target_link_libraries(${target} PRIVATE ballast-extender-library)
