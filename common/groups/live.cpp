@@ -28,6 +28,8 @@ Status ReadSets(const kube::Client& api, Facts& facts) {
   return {};
 }
 
+}  // namespace
+
 Status ReadTarget(const kube::Client& api, Facts& facts) {
   facts.target = nullptr;
   const profiles::Profile* profile = profiles::Find(facts.group->spec.profile);
@@ -39,8 +41,6 @@ Status ReadTarget(const kube::Client& api, Facts& facts) {
   }
   return {};
 }
-
-}  // namespace
 
 Result<api::ClassPtr> ReadClass(const kube::Client& api, const std::string& name) {
   const auto ballast = ReadObject(api, {kube::kSchedulingClasses, "", name}, api::ParseSchedulingClass);

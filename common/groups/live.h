@@ -23,6 +23,7 @@ Result<api::ClassPtr> ReadClass(const kube::Client& api, const std::string& name
 
 // Each of these replaces one part of `facts`, whose `group` must be set.
 Status ReadPods(const kube::Client& api, Facts& facts);
+Status ReadTarget(const kube::Client& api, Facts& facts);
 // Pods with their nodes, the StatefulSets that `facts.sets` names, and the operator's object.
 Status ReadMembers(const kube::Client& api, Facts& facts);
 // Asks the members themselves, if the profile does that.

@@ -43,6 +43,8 @@ class Placement {
   std::optional<Obstacle> Check(NodeId node) const;
   // The text names no node and changes only with the cause: a new text makes the scheduler try again at once.
   Refusal Explain(Obstacle obstacle) const;
+  // The topology key behind kDomainFull and kTopologyLabelMissing.
+  const std::string& KeyOf(Obstacle obstacle) const { return dimensions_.at(obstacle.axis).axis->key; }
 
   // The other voters in the node's domains, added up over the keys.
   int Crowding(NodeId node) const;
