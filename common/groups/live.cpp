@@ -74,7 +74,7 @@ Status ReadMembers(const kube::Client& api, Facts& facts) {
 
 void Observe(const profiles::Members& members, Facts& facts) {
   const profiles::Profile* profile = profiles::Find(facts.group->spec.profile);
-  if (profile != nullptr && profile->Observes()) facts.observation = profile->Observe(facts, members);
+  facts.observation = profile != nullptr && profile->Observes() ? profile->Observe(facts, members) : nullptr;
 }
 
 }  // namespace ballast::groups

@@ -67,7 +67,7 @@ rules::Objection BindingGate::CheckAndHold(const Review& review, const std::stri
       approvals_.Decide(key, Approvals::Needs::kPlaces, review.deadline, [&](rules::Group& group, WallTime now) {
         objection = Check(group, pod, node);
         const rules::Member* member = group.FindPod(pod.uid);
-        if (objection || review.dry_run || member == nullptr || !member->votes) return;
+        if (objection || review.dry_run || member == nullptr || !member->TakesSeat()) return;
         rules::SetHold(group.holds, {pod.uid, pod.name, api::Hold::Purpose::kBinding, node, now + api::kHoldLifetime});
       });
   if (!decided)

@@ -75,7 +75,7 @@ Result<Admission> PodAdmitter::Change(const Review& review, const kube::PodPtr& 
   if (facts) {
     const rules::Group group = groups::Assess(*facts);
     const bool wanted = group.quorum.native_anti_affinity == true && !group.quorum.OnlyWarns() && !group.unusable;
-    if (wanted && group.DomainCap() == 1 && group.FindPod(pod->uid)->votes)
+    if (wanted && group.DomainCap() == 1 && group.FindPod(pod->uid)->TakesSeat())
       changes.keep_apart_by = group.quorum.TopologyKeys();
   }
   admission.json_patch = PodPatch(review.object, changes);

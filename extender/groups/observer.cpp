@@ -21,7 +21,6 @@ WorkQueue::Outcome Observer::Observe(const std::string& key) {
   groups::Facts facts;
   if (const api::GroupPtr group = view_.Cached().groups.Get(key)) {
     facts = view_.FactsOf(group);
-    facts.observation = nullptr;
     groups::Observe(members_, facts);
   }
   view_.SetObservation(key, facts.observation);
