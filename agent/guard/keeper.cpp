@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/api/names.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/kube/selectors.h"
@@ -13,7 +14,6 @@ namespace ballast::guard {
 namespace {
 
 constexpr kube::Resource kDeployments{"apps/v1", "deployments", "Deployment"};
-constexpr std::string_view kOverrideAnnotation = "ballast.dev/allow-disruption-until";
 constexpr std::string_view kMemberAnnotation = "guard.ballast.dev/member";
 constexpr std::string_view kSilentAnnotation = "guard.ballast.dev/silent-voters";
 constexpr std::string_view kUncordonedAnnotation = "guard.ballast.dev/seen-uncordoned";
@@ -56,9 +56,9 @@ Keeper::Budget Keeper::ParseBudget(JsonView json) {
 }
 
 Keeper::CachedNode Keeper::ParseNode(JsonView json) {
-  CachedNode node{kube::ParseObject(json, {kOverrideAnnotation})};
+  CachedNode node{kube::ParseObject(json, {api::kOverrideAnnotation})};
   node.cordoned = json["spec"]["unschedulable"].IsTrue();
-  node.facts = {node.name, {node.name}, ParseTime(node.annotations.Get(kOverrideAnnotation))};
+  node.facts = {node.name, {node.name}, ParseTime(Trim(node.annotations.Get(api::kOverrideAnnotation)))};
   for (const JsonView address : json["status"]["addresses"].Items()) {
     node.facts.addresses.push_back(address["address"].String());
   }

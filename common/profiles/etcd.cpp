@@ -189,8 +189,7 @@ class EtcdProfile final : public Profile {
   bool Recognises(const kube::StatefulSet& set) const override {
     const std::string name = set.image.substr(set.image.rfind('/') + 1);
     // Without a certificate no member could be asked, and every drain would be refused.
-    const bool reachable = !set.mentions_https || set.annotations.Has(api::kProbeSecretAnnotation) ||
-                           set.pod_annotations.Has(api::kProbeSecretAnnotation);
+    const bool reachable = !set.mentions_https || set.annotations.Has(api::kProbeSecretAnnotation);
     return name.substr(0, name.find_first_of(":@")) == "etcd" && reachable;
   }
 };

@@ -17,6 +17,10 @@ namespace lab {
 
 void BallastTest::SetUp() {
   ClusterTest::SetUp();
+  StartBallast();
+}
+
+void BallastTest::StartBallast() {
   scheduler = StartScheduler(TheCluster());
   StartExtender();
   RegisterWebhooks(TheCluster());

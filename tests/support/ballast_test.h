@@ -19,6 +19,8 @@ class BallastTest : public ClusterTest {
   void SetUp() override;
   void TearDown() override;
 
+  // What SetUp adds to a ClusterTest, for a fixture that begins without Ballast.
+  void StartBallast();
   // Replaces the extender, and waits until the new one is ready.
   void StartExtender(const ExtenderOptions& options = {});
 

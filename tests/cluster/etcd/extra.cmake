@@ -1,1 +1,1 @@
-add_dependencies(${target} ballast-guard)
+add_dependencies(${target} ballast-extender ballast-guard)

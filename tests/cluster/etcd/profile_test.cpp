@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include "tests/cluster/etcd/drains.h"
+#include "tests/support/ballast_test.h"
+
+// A StatefulSet that only names a class, with a real etcd member behind each pod.
+namespace ballast::lab {
+namespace {
+
+using testing::HasSubstr;
+using Role = EtcdCluster::Role;
+
+class EtcdProfileTest : public BallastTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();  // NOLINT(bugprone-parent-virtual-call): the control run has no Ballast
+    RemoveWebhooks(TheCluster());
+    Apply(ClassYaml("standard"));
+  }
+
+  // The first `founders` pods form the cluster. Until the test adds them to it, the others run nothing.
+  void StartEtcd(int founders, int replicas, int nodes, EtcdCluster::Security security = {}) {
+    for (int i = 0; i < nodes; ++i) TheCluster().AddNode({.name = fmt::format("n{}", i)});
+    etcd = std::make_shared<EtcdCluster>(EtcdCluster::PodAddresses(Kubelet(), ns, "db", founders), security);
+    Kubelet().SetWorkload(ns, etcd);
+    Apply(fmt::format(R"(
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {{name: db, annotations: {{ballast.dev/scheduling-class: standard}}}}
+spec:
+  replicas: {}
+  podManagementPolicy: Parallel
+  selector: {{matchLabels: {{app: db}}}}
+  template:
+    metadata: {{labels: {{app: db}}}}
+    spec: {{containers: [{{name: etcd, image: "quay.io/coreos/etcd:v3.4.23"}}]}})",
+                      replicas));
+    AwaitReadyPods(replicas);
+    etcd->AwaitHealthy();
+  }
+
+  void Join(const std::string& pod, Role role) {
+    etcd->Add(pod, Kubelet().PodIp(ns, pod), role);
+    etcd->StartMember(pod);
+  }
+
+  void AwaitReadyPods(int count) const {
+    Await("the pods", [&] {
+      const JsonDocument set = Get(kube::kStatefulSets, "db");
+      return set["status"]["readyReplicas"].Int() == count && set["status"]["replicas"].Int() == count;
+    });
+  }
+
+  void Scale(int replicas) const {
+    Patch(kube::kStatefulSets, "db", fmt::format("spec: {{replicas: {}}}", replicas));
+    AwaitReadyPods(replicas);
+  }
+
+  void AwaitVoters(int healthy, int voters) const {
+    Await(fmt::format("{} healthy voters of {}", healthy, voters), [&] {
+      const JsonDocument group = Get(kube::kReplicaGroups, "db");
+      return group["status"]["healthyVoters"].Int() == healthy && group["status"]["voters"].Int() == voters;
+    });
+  }
+
+  // Why the pod may not be evicted, by a dry run; empty if it may.
+  std::string Objection(const std::string& pod) const {
+    const Status evicted = Evict(pod, R"({"dryRun":["All"]})");
+    if (evicted) return "";
+    EXPECT_EQ(evicted.error().http_status, 429);
+    return evicted.error().message;
+  }
+
+  void AwaitObjection(const std::string& pod, const std::string& words) const {
+    Await(fmt::format("the eviction of {} to meet \"{}\"", pod, words), [&] {
+      const std::string objection = Objection(pod);
+      return words.empty() ? objection.empty() : objection.find(words) != std::string::npos;
+    });
+  }
+
+  std::shared_ptr<EtcdCluster> etcd;
+};
+
+TEST_F(EtcdProfileTest, ThreeDrainsAtOnceFinishAndKeepQuorum) {
+  StartBallast();
+  StartEtcd(3, 3, 3);
+  AwaitVoters(3, 3);
+  EXPECT_EQ(Get(kube::kReplicaGroups, "db")["spec"]["profile"].Text(), "etcd");
+  EtcdWriter writer(*etcd);
+  EXPECT_EQ(DrainAllAtOnce(TheCluster(), {"n0", "n1", "n2"}, writer, {}), 0);
+  EXPECT_FALSE(etcd->LostQuorum());
+  AwaitVoters(3, 3);
+  ExpectNoWriteLost(writer);
+  Await("the leader to be the primary",
+        [&] { return Get(kube::kReplicaGroups, "db")["status"]["primary"].Text("none") == etcd->Leader(); });
+}
+
+TEST_F(EtcdProfileTest, WithoutBallastTheSameDrainsLoseQuorum) {
+  scheduler.emplace(StartScheduler(TheCluster(), {.name = "default-scheduler", .extender_port = 0}));
+  StartEtcd(3, 3, 3);
+  EtcdWriter writer(*etcd);
+  EXPECT_EQ(DrainAllAtOnce(TheCluster(), {"n0", "n1", "n2"}, writer, {.write_patience = 1s}), 1);
+  EXPECT_TRUE(etcd->LostQuorum());
+}
+
+TEST_F(EtcdProfileTest, Q10VotersWaitForTheLearnersPromotionOverMutualTls) {
+  StartBallast();
+  StartEtcd(2, 3, 3, EtcdCluster::Security::kMutualTls);
+  Join("db-2", Role::kLearner);
+  AwaitObjection("db-0", "ballast.dev/probe-secret");
+
+  Kubectl({"create", "secret", "generic", "client", "--from-file=ca.crt=" + etcd->Ca().File(),
+           "--from-file=tls.crt=" + etcd->ClientCertificate().certificate,
+           "--from-file=tls.key=" + etcd->ClientCertificate().key});
+  Kubectl({"annotate", "statefulset", "db", "ballast.dev/probe-secret=client"});
+  AwaitReadyPods(3);
+  AwaitVoters(2, 2);
+  EXPECT_THAT(Objection("db-0"), HasSubstr("it has 2 voters"));
+  AwaitObjection("db-2", "");
+
+  etcd->Promote("db-2");
+  AwaitObjection("db-0", "");
+}
+
+TEST_F(EtcdProfileTest, Q13APodThatOutlivesItsMemberBlocksNoDrain) {
+  StartBallast();
+  StartEtcd(4, 4, 4);
+  etcd->Remove("db-3");
+  AwaitVoters(3, 3);
+  AwaitObjection("db-0", "");
+
+  // Its pod stays Ready, so only etcd can tell that this member is gone.
+  etcd->SignalMember("db-2", SIGKILL);
+  AwaitObjection("db-0", "db-2 cannot be asked");
+  AwaitVoters(2, 3);
+  Kubectl({"drain", NodeOf("db-3")});
+}
+
+TEST_F(EtcdProfileTest, Q17QuorumIsCountedOverTheVotersThatExist) {
+  StartBallast();
+  StartEtcd(3, 3, 6);
+
+  // Five Ready pods, but still three voters.
+  Scale(5);
+  AwaitVoters(3, 3);
+  etcd->StopMember("db-1");
+  AwaitObjection("db-0", "of its 3 voters");
+  etcd->StartMember("db-1");
+  etcd->AwaitHealthy();
+  for (const char* pod : {"db-3", "db-4"}) {
+    Join(pod, Role::kVoter);
+    etcd->AwaitHealthy();
+  }
+  AwaitVoters(5, 5);
+
+  // Three Ready pods, but still five voters. The drain waits until etcd has let go of the others.
+  Scale(3);
+  Drain drain(TheCluster(), NodeOf("db-0"));
+  Await("a refusal", [&] { return drain.Finished() || drain.Refusals() > 0; });
+  EXPECT_THAT(drain.Log(), HasSubstr("of its 5 voters"));
+  etcd->Remove("db-4");
+  etcd->Remove("db-3");
+  Await("the drain to finish", [&] { return drain.Finished(); });
+  EXPECT_FALSE(etcd->LostQuorum());
+}
+
+}  // namespace
+}  // namespace ballast::lab
