@@ -13,6 +13,7 @@ inline constexpr std::string_view kOverrideAnnotation = "ballast.dev/allow-disru
 inline constexpr std::string_view kReplacesAnnotation = "ballast.dev/replaces";
 inline constexpr std::string_view kProfileAnnotation = "ballast.dev/profile";
 inline constexpr std::string_view kProbeSecretAnnotation = "ballast.dev/probe-secret";
+inline constexpr std::string_view kPauseAnnotation = "ballast.dev/pause-switchover";
 
 // Written by Ballast on pods.
 inline constexpr std::string_view kAppliedClassAnnotation = "ballast.dev/applied-class";

@@ -23,6 +23,7 @@ Status ReadSpec(JsonView json, GroupSpec& spec) {
   spec.class_name = json["className"].Text();
   spec.profile = json["profile"].Text("generic");
   spec.target_name = json["targetName"].Text();
+  spec.replica_set = json["replicaSet"].Text();
   spec.replicas = ParseCount(json["replicas"]);
   if (json["minHealthy"]) spec.min_healthy = MinHealthy{ParseCount(json["minHealthy"])};
   spec.quorum = ParseQuorumSettings(json["quorum"]);
@@ -121,6 +122,7 @@ ReplicaGroup ParseReplicaGroup(JsonView json) {
   group.status = ParseQuorumStatus(status);
   for (const JsonView hold : status["holds"].Items()) group.holds.push_back(ParseHold(hold));
   for (const JsonView condition : status["conditions"].Items()) group.conditions.push_back(ParseCondition(condition));
+  group.switchover = ParseSwitchoverStatus(status["switchover"]);
   return group;
 }
 
@@ -146,6 +148,7 @@ std::string StatusPatch(const ReplicaGroup& group, const StatusChange& change) {
   }
   if (change.holds) status["holds"] = EncodeList(*change.holds);
   if (change.conditions) status["conditions"] = EncodeList(*change.conditions);
+  if (change.switchover) status["switchover"] = Json::parse(SwitchoverJson(*change.switchover));
   return Dump({{"metadata", {{"resourceVersion", group.resource_version}}}, {"status", std::move(status)}});
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/api/quorum_settings.h"
+#include "common/api/switchover.h"
 #include "common/kube/object.h"
 #include "common/kube/selectors.h"
 
@@ -40,6 +41,7 @@ struct GroupSpec {
   std::optional<kube::LabelSelector> primary_selector;
   QuorumSettings quorum;
   ProbeSettings probe;
+  std::string replica_set;  // of a MongoDB cluster
 
   bool operator==(const GroupSpec&) const = default;
 };
@@ -104,6 +106,7 @@ struct ReplicaGroup : kube::Object {
   QuorumStatus status;
   std::vector<Hold> holds;
   std::vector<Condition> conditions;
+  SwitchoverStatus switchover;
 
   // Made by Ballast, which also keeps it up to date and removes it.
   bool Automatic() const;
@@ -120,6 +123,7 @@ struct StatusChange {
   std::optional<QuorumStatus> quorum;
   std::optional<std::vector<Hold>> holds;
   std::optional<std::vector<Condition>> conditions;
+  std::optional<SwitchoverStatus> switchover;
 };
 
 // A merge patch for the status subresource, which fails with a conflict if `group` is no longer current.

@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/base/json_view.h"
 #include "common/base/text.h"
+#include "common/kube/quantity.h"
 
 namespace ballast::api {
 namespace {
@@ -17,6 +18,15 @@ Status ReadDuration(JsonView policy, std::string_view field, Duration& duration)
   return {};
 }
 
+Status ReadBytes(JsonView policy, std::string_view field, Bytes& bytes) {
+  const JsonView value = policy[field];
+  if (!value) return {};
+  const auto parsed = kube::ParseQuantity(value.IsString() ? value.String() : value.Dump());
+  if (!parsed) return parsed.error().Within(field);
+  bytes = *parsed;
+  return {};
+}
+
 Result<PrimaryPolicy> ParsePrimary(JsonView json) {
   auto affinity = kube::ParseNodeAffinity(json["nodeAffinity"]);
   if (!affinity) return affinity.error().Within("nodeAffinity");
@@ -24,9 +34,14 @@ Result<PrimaryPolicy> ParsePrimary(JsonView json) {
   PrimaryPolicy primary{*std::move(affinity),
                         json["spreadBy"].String(),
                         {.enabled = policy["enabled"].IsTrue(), .before_drain = policy["beforeDrain"].IsTrue()}};
-  if (const Status read = ReadDuration(policy, "minObservationWindow", primary.switchover.observation_window); !read)
-    return read.error();
-  if (const Status read = ReadDuration(policy, "cooldown", primary.switchover.cooldown); !read) return read.error();
+  SwitchoverPolicy& switchover = primary.switchover;
+  for (const Status& read :
+       {ReadDuration(policy, "minObservationWindow", switchover.observation_window),
+        ReadDuration(policy, "cooldown", switchover.cooldown), ReadDuration(policy, "timeout", switchover.timeout),
+        ReadDuration(policy, "maxLagTime", switchover.max_lag_time),
+        ReadBytes(policy, "maxLagBytes", switchover.max_lag_bytes)}) {
+    if (!read) return read.error();
+  }
   return primary;
 }
 
@@ -42,7 +57,7 @@ bool SchedulingClass::Admits(const kube::Object& node) const {
 
 SchedulingClass ParseSchedulingClass(JsonView json) {
   const JsonView spec = json["spec"];
-  SchedulingClass parsed{kube::ParseObject(json), kube::ParseLabels(spec["nodeSelector"])};
+  SchedulingClass parsed{kube::ParseObject(json, {kPauseAnnotation}), kube::ParseLabels(spec["nodeSelector"])};
   parsed.pod_rules = {spec.Dump()};
   parsed.quorum = ParseQuorumSettings(spec["quorum"]);
   if (const auto affinity = kube::ParseNodeAffinity(spec["nodeAffinity"]); !affinity) {

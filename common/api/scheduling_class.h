@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/api/quorum_settings.h"
+#include "common/base/bytes.h"
 #include "common/kube/object.h"
 #include "common/kube/resource.h"
 #include "common/kube/selectors.h"
@@ -19,6 +20,9 @@ struct SwitchoverPolicy {
   Duration observation_window = 60s;
   Duration cooldown = 5min;
   bool before_drain = false;
+  Duration timeout = 2min;
+  Bytes max_lag_bytes = MiB(16);
+  Duration max_lag_time = 10s;
 };
 
 struct PrimaryPolicy {

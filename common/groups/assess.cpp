@@ -88,6 +88,19 @@ void AddRemembered(const Facts& facts, rules::Group& group) {
   }
 }
 
+// A mistyped value pauses too.
+std::string PausedBy(const Facts& facts) {
+  std::vector<std::pair<std::string_view, const kube::Object*>> objects{
+      {kube::kReplicaGroups.kind, facts.group.get()}, {kube::kSchedulingClasses.kind, facts.scheduling_class.get()}};
+  if (facts.target) objects.emplace_back(facts.target->kind.kind, facts.target.get());
+  for (const kube::StatefulSetPtr& set : facts.sets) objects.emplace_back(kube::kStatefulSets.kind, set.get());
+  for (const auto& [kind, object] : objects) {
+    if (object != nullptr && object->annotations.Find(api::kPauseAnnotation).value_or("false") != "false")
+      return fmt::format("{} {}", kind, object->name);
+  }
+  return "";
+}
+
 }  // namespace
 
 rules::Objection ClassObjection(const std::string& name, const api::ClassPtr& scheduling_class) {
@@ -109,6 +122,10 @@ rules::Group Assess(const Facts& facts) {
                      .scheduling_class = facts.scheduling_class,
                      .holds = facts.holds,
                      .found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace};
+  group.switchover = facts.group->switchover;
+  // A switchover that is overdue no longer holds up a drain.
+  group.switching_over = group.switchover.intent && facts.now < group.switchover.intent->deadline;
+  group.paused_by = PausedBy(facts);
   AddPods(facts, group);
   AddStatefulSets(facts, group);
 
@@ -128,7 +145,7 @@ rules::Group Assess(const Facts& facts) {
                       fmt::format("the quorum of {} is not known until its ReplicaGroup is corrected ({})", group.Key(),
                                   profile == nullptr ? "this version of Ballast has no profile " + spec.profile
                                                      : facts.group->problem)};
-  } else if (!spec.class_name.empty()) {
+  } else if (!spec.class_name.empty() && !group.unusable) {
     group.unusable = ClassObjection(spec.class_name, facts.scheduling_class);
   }
   return group;

@@ -15,6 +15,7 @@ namespace {
 constexpr Endpoint kClientPort{2379};
 // A member takes up to three calls, and the API server waits 10 s for the eviction webhook.
 constexpr Duration kCallTimeout = 2s;
+constexpr Duration kTransferTimeout = 5s;
 // Each is asked on a thread of its own. etcd is meant for seven members at most.
 constexpr std::size_t kMostPods = 32;
 
@@ -137,6 +138,8 @@ void JudgeMembers(const EtcdObservation& observation, rules::Group& group) {
     // Its StatefulSet deletes it without asking, and etcd may go on counting its vote.
     if (member.scaled_away) member.MarkUnhealthy("is being scaled away");
     if (status == nullptr) continue;
+    // It has just completed a read through the quorum, and a leader hands over only once its successor has caught up.
+    if (member.Healthy()) member.lag = rules::Lag();
     if (member.Healthy() && !counted.insert(status->id).second) member.MarkUnhealthy("answers as another pod's member");
     // A leader that was cut off still claims an older term.
     if (status->term > term) leader = nullptr;
@@ -184,6 +187,17 @@ class EtcdProfile final : public Profile {
     }
     for (std::future<void>& each : asking) each.get();
     return observation;
+  }
+
+  Status Promote(const groups::Facts& facts, const Move& move, const Channels& channels) const override {
+    const EtcdObservation* observation = ObservationIn(facts);
+    const Report* leader = observation != nullptr ? observation->Of(move.from.pod) : nullptr;
+    const Report* successor = observation != nullptr ? observation->Of(move.to.pod) : nullptr;
+    if (leader == nullptr || successor == nullptr || !successor->status)
+      return Error{"its members did not answer", 400};
+    std::string token = leader->token;
+    return etcd::TransferLeadership(To(channels.members, *facts.group, *move.from.pod, kTransferTimeout, token),
+                                    successor->status->id);
   }
 
   bool Recognises(const kube::StatefulSet& set) const override {

@@ -15,6 +15,7 @@ class GenericProfile final : public Profile {
     for (rules::Member& member : group.members) {
       member.primary = primary && member.pod && !member.pod->deleting && primary->Matches(member.pod->labels);
     }
+    group.handover.unsupported = "the generic profile has no way to move a primary";
     group.first_primary_is_a_race = facts.sets.empty() && std::ranges::none_of(facts.pods, [](const kube::PodPtr& pod) {
                                       return pod->Ordinal().has_value();
                                     });

@@ -24,7 +24,19 @@ struct Draft {
   api::GroupSpec spec;
 };
 
-// What Ballast knows about one kind of application. Profiles hold no state, and only Observe does any I/O.
+struct Move {
+  const rules::Member& from;
+  const rules::Member& to;
+};
+
+// The two ways to ask for a switchover.
+struct Channels {
+  const kube::Client& api;
+  const Members& members;
+};
+
+// What Ballast knows about one kind of application. Profiles hold no state, and do I/O only through what they are
+// handed.
 class Profile {
  public:
   virtual ~Profile() = default;
@@ -44,6 +56,18 @@ class Profile {
   virtual groups::ObservationPtr Observe(const groups::Facts& /*facts*/, const Members& /*members*/) const {
     return nullptr;
   }
+
+  // Switchovers. Describe fills in group.handover, and says there if the profile has none.
+
+  // Asks for what only a switchover needs to know, such as the standbys' lag.
+  virtual void Examine(const groups::Facts& /*facts*/, const Members& /*members*/, rules::Group& /*group*/) const {}
+  // Asks for a switchover, and may return before it is done. It must be harmless to ask twice. A 4xx status in the
+  // error means that nothing was set in motion.
+  virtual Status Promote(const groups::Facts& /*facts*/, const Move& /*move*/, const Channels& /*channels*/) const {
+    return Error{"this profile has no switchover", 400};
+  }
+  // Takes a request back from the operator's object: one that is abortable, or a leftover.
+  virtual Status Withdraw(const groups::Facts& /*facts*/, const kube::Client& /*api*/) const { return {}; }
 
   // Operators' objects. Their CRDs may be absent.
 
@@ -71,7 +95,11 @@ std::vector<kube::LabelSelector> SelectorsOf(const api::GroupSpec& spec);
 bool Selects(const std::vector<kube::LabelSelector>& selectors, const kube::Labels& labels);
 
 // One for each file of this folder.
+const Profile& Cnpg();
 const Profile& Etcd();
 const Profile& Generic();
+const Profile& MariaDb();
+const Profile& Patroni();
+const Profile& PerconaMongoDb();
 
 }  // namespace ballast::profiles

@@ -25,6 +25,12 @@ enum class Health {
   kUnhealthy,  // Ready, but the application says otherwise or cannot be asked
 };
 
+// How far a standby is behind. With neither figure, the application itself promotes no member that is behind.
+struct Lag {
+  std::optional<Bytes> bytes;
+  std::optional<Duration> time;
+};
+
 // One pod of a group, or a member whose pod is away. A setup Job's pod has the name of the member it prepares, so two
 // entries can share a name.
 struct Member {
@@ -39,6 +45,9 @@ struct Member {
   bool likely_primary = false;  // will be the primary of a group that has none yet
   bool scaled_away = false;
   std::vector<std::string> claims;
+  bool electable = true;   // false for one that is never the primary, such as an arbiter
+  std::string unfit;       // why it must not be promoted now: "is fenced"
+  std::optional<Lag> lag;  // none while unknown
 
   bool Healthy() const { return health == Health::kHealthy; }
   // Whether placement counts it. A learner is placed as the voter that it will be.
@@ -47,6 +56,17 @@ struct Member {
   void MarkUnhealthy(std::string why);
   // "is not Ready" and so on; empty when healthy.
   std::string Problem() const;
+};
+
+// What a profile knows about moving its application's primary.
+struct Handover {
+  std::string unsupported;  // why Ballast cannot move it
+  std::string unsettled;    // what the operator is busy with
+  std::string lag_problem;  // why the members could not be asked for their lag
+  // The member that the operator has been told to promote; empty for none. Unset where requests leave no trace.
+  std::optional<std::string> promoting;
+  bool abortable = false;  // whether that request can safely be taken back now
+  bool leftover = false;   // the operator's object holds a request of Ballast's, to be removed once it has served
 };
 
 // One clustered application at one moment: all that the rules may know.
@@ -65,10 +85,17 @@ struct Group {
   bool switching_over = false;
   Objection unusable;   // the group or its class cannot be read, so nothing can be judged
   std::string unknown;  // why its members' health cannot be known now; placement does not need it
+  Handover handover;
+  api::SwitchoverStatus switchover;
+  std::string paused_by;  // the object with the pause annotation
 
   std::string Key() const { return kube::Key(ns, name); }
   const Member* FindPod(std::string_view uid) const;
   const Member* Primary() const;
+  // Null if the class asks nothing of the primary.
+  const api::PrimaryPolicy* PrimaryPolicy() const {
+    return scheduling_class && scheduling_class->primary ? &*scheduling_class->primary : nullptr;
+  }
   // The hold of an eviction or preemption that was approved for this member.
   const api::Hold* DisruptionHold(const Member& member) const;
 

@@ -26,7 +26,7 @@ bool UpToDate(const api::ReplicaGroup& group, const api::ReplicaGroup& wanted) {
   const auto ours = [](const api::ReplicaGroup& each) {
     const api::GroupSpec& spec = each.spec;
     return std::tuple(each.owner_uid, each.labels.Get(api::kFoundByLabel), spec.class_name, spec.profile, spec.selector,
-                      spec.target_name, spec.probe.secret_name);
+                      spec.target_name, spec.replica_set, spec.probe.secret_name);
   };
   return ours(group) == ours(wanted);
 }
@@ -52,6 +52,7 @@ void WriteOurs(Json& group, const Workload& workload, const api::ReplicaGroup& w
                        {"profile", spec.profile},
                        {"selector", spec.selector ? Json::parse(kube::LabelSelectorJson(*spec.selector)) : Json()},
                        {"targetName", or_null(spec.target_name)},
+                       {"replicaSet", or_null(spec.replica_set)},
                        {"probe", {{"secretName", or_null(spec.probe.secret_name)}}}}}});
   if (group["spec"]["probe"].empty()) group["spec"].erase("probe");
 }

@@ -26,10 +26,12 @@ spec:
     - {name: Voters, type: integer, jsonPath: .status.voters}
     - {name: May-Go, type: integer, jsonPath: .status.disruptionsAllowed}
     - {name: Primary, type: string, jsonPath: .status.primary}
+    - {name: Placed, type: string, jsonPath: '.status.conditions[?(@.type=="PrimaryPlaced")].reason'}
     - {name: Class, type: string, jsonPath: .spec.className}
     - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     - {name: Profile, type: string, jsonPath: .spec.profile, priority: 1}
+    - {name: Last-Switchover, type: date, jsonPath: .status.switchover.lastSwitchover, priority: 1}
     - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message', priority: 1}
     schema:
       openAPIV3Schema:
@@ -52,6 +54,8 @@ spec:
               message: an empty selector would make every pod of the namespace a member
             - rule: "!has(self.primarySelector) || self.profile == 'generic'"
               message: primarySelector is for the generic profile; the others find the primary themselves
+            - rule: "!has(self.replicaSet) || self.profile == 'percona-mongodb'"
+              message: replicaSet is for the percona-mongodb profile
             - rule: "!has(self.minHealthy) || !has(self.replicas) || type(self.minHealthy) == string || self.replicas == 0 || self.minHealthy <= self.replicas"
               message: minHealthy cannot be larger than replicas
             properties:
@@ -102,6 +106,11 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+              replicaSet:
+                description: For percona-mongodb, the replica set, or cfg for the config servers. Needed where there are several.
+                type: string
+                maxLength: 63
+                pattern: '^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$'
               replicas:
                 description: The desired number of voters. Needed only where no StatefulSet or operator's object gives it.
                 type: integer
@@ -217,8 +226,47 @@ spec:
                     purpose: {type: string, enum: [Eviction, Preemption, Binding]}
                     node: {type: string, description: Where a Binding goes.}
                     expires: {type: string, format: date-time}
+              switchover:
+                description: The timers and the intent by which the primary is moved. They outlast a restart of Ballast.
+                type: object
+                properties:
+                  primary: {type: string, description: The last primary that was seen.}
+                  node: {type: string, description: Where it runs.}
+                  primarySince: {type: string, format: date-time, description: The start of the observation window.}
+                  lastSwitchover: {type: string, format: date-time, description: The start of the cooldown.}
+                  failures: {type: integer, description: Attempts that have failed in a row.}
+                  reversals: {type: integer, description: Switchovers that were aborted or did not last. Ballast stops at 3.}
+                  intent:
+                    description: The switchover under way. It is written before the application is asked.
+                    type: object
+                    required: [from, to, phase, deadline]
+                    properties:
+                      from: {type: string}
+                      to: {type: string}
+                      node: {type: string, description: Where the new primary runs.}
+                      cause: &cause {type: string, enum: [Affinity, Balance, Drain]}
+                      phase: {type: string, enum: [Requesting, Requested, Aborting, Stuck]}
+                      started: {type: string, format: date-time}
+                      deadline: {type: string, format: date-time}
+                  lastAttempt:
+                    description: How the last switchover ended.
+                    type: object
+                    properties:
+                      from: {type: string}
+                      to: {type: string}
+                      cause: *cause
+                      result: {type: string, enum: [Succeeded, Refused, Overtaken, TimedOut, Aborted, Reverted]}
+                      message: {type: string}
+                      finished: {type: string, format: date-time}
+                  drain:
+                    description: An eviction of the primary that waits for a switchover.
+                    type: object
+                    properties:
+                      uid: {type: string, description: The pod's UID.}
+                      since: {type: string, format: date-time}
+                      declined: {type: boolean, description: "No switchover is possible, so quorum alone decides."}
               conditions:
-                description: Ready sums up Quorate, DomainTolerant and Guarded.
+                description: Ready sums up Quorate, DomainTolerant and Guarded. PrimaryPlaced says whether the primary is where it should be.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]

@@ -200,8 +200,26 @@ spec:
                         maxLength: 32
                         x-kubernetes-validations: *duration
                       beforeDrain:
-                        description: Moves the primary away before its eviction is allowed. Default false.
+                        description: Moves the primary away before its eviction is allowed. Needs enabled. Default false.
                         type: boolean
+                      timeout:
+                        description: How long a switchover may take, and how long an eviction waits for one. Default 2m.
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations:
+                        - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                          message: must be a duration of 1s or more with its unit, such as 90s or 5m
+                      maxLagBytes:
+                        description: The most log that a standby may have left to replay and still be promoted. Default 16Mi.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - rule: "type(self) == string ? self.matches('^[0-9]{1,15}([KMGT]i|[kMGT])?$') : self >= 0"
+                          message: must be a number of bytes, such as 0, 500k or 16Mi
+                      maxLagTime:
+                        description: The most time that a standby may be behind and still be promoted. Default 10s.
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations: *duration
               quorum:
                 description: How the quorum of this class's groups is kept. A group's own block overrides it field by field.
                 type: object
