@@ -35,6 +35,11 @@ spec:
       variables.typedLimit.matches('(?i)^[+0-9.]+[kmgtpe]ib?$') ?
       variables.typedLimit.find('^[+0-9.]+.').upperAscii() + 'i' : variables.typedLimit
   validations:
+  - message: the Ballast agent may only remove its mark from a claim without resize.topolvm.io/storage_limit
+    expression: >-
+      variables.limit != '' || variables.growth != 0 ||
+      variables.newAnnotations.all(key, key in variables.oldAnnotations &&
+        variables.newAnnotations[key] == variables.oldAnnotations[key])
   - message: the Ballast agent may not shrink a claim
     expression: variables.growth >= 0
   - message: the Ballast agent may grow a claim only up to its resize.topolvm.io/storage_limit
