@@ -91,6 +91,7 @@ void Resizer::CollectAttempt(MonoTime now) {
   if (!outcome || !attempt.request) return;
 
   ++counts_.resized;
+  awaited_ = attempt.request;
   tracker_.ForgetRefusals();
   const std::string message = fmt::format("PVC volume is resized to {} from {}: {}", FormatQuantity(*attempt.request),
                                           FormatQuantity(claim.state.capacity), attempt.why);
@@ -121,11 +122,12 @@ void Resizer::Announce(const resize::Decision& decision, const Reading& reading,
 
   const resize::ClaimState& claim = claim_->state;
   if (decision.state == State::kOff || claim.capacity == Bytes()) {
-    expanding_ = false;
+    awaited_.reset();
   } else if (claim.Expanding()) {
-    expanding_ = true;
-  } else if (expanding_ && reading.sample && !resize::AwaitsExpansion(claim, policy_, reading.sample->usage)) {
-    expanding_ = false;
+    awaited_ = claim.request;
+  } else if (awaited_ && claim.capacity >= *awaited_ && reading.sample &&
+             !resize::AwaitsExpansion(claim, policy_, reading.sample->usage)) {
+    awaited_.reset();
     context_.events.Normal(kube::kClaims, *claim_, "ResizeFinished",
                            fmt::format("The volume has grown to {}", FormatQuantity(claim.capacity)));
   }

@@ -74,7 +74,7 @@ class Resizer {
   Backoff backoff_{1s, 15s};
 
   resize::State state_ = resize::State::kOff;
-  bool expanding_ = false;
+  std::optional<Bytes> awaited_;  // the size of the expansion under way
   std::optional<Notice> warning_;
   MonoTime repeat_warning_at_;
   Bytes rehearsed_request_;

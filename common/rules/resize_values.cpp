@@ -29,8 +29,10 @@ std::string Lower(std::string text) {
 
 Parts Separate(std::string_view text) {
   const std::string tidy = Tidy(text);
-  const std::size_t end = std::min(tidy.find_first_not_of("+-0123456789.,"), tidy.size());
-  return {tidy.substr(0, end), std::string(Trim(std::string_view(tidy).substr(end)))};
+  // Blanks inside the number stay there and spoil it.
+  const std::string_view view = tidy;
+  const std::size_t end = std::min(view.find_first_not_of("+-0123456789., \t"), view.size());
+  return {std::string(Trim(view.substr(0, end))), std::string(view.substr(end))};
 }
 
 // "Gi" for every spelling that starts with a g, and so on. Empty for the rest.
