@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/program.h"
+#include "extender/admission/claim.h"
 #include "extender/scheduler/routes.h"
 
 namespace ballast::extender {
@@ -53,6 +54,8 @@ http::Routes App::WebhookRoutes() {
   routes["/admit/binding"] =
       AdmissionRoute({"pods/binding", "bindings"}, [this](const Review& review) { return bindings_.Admit(review); });
   routes["/admit/pod"] = AdmissionRoute({"pods"}, [this](const Review& review) { return pods_.Admit(review); });
+  routes["/admit/claim"] =
+      AdmissionRoute({"persistentvolumeclaims"}, [this](const Review& review) { return AdmitClaim(api_, review); });
   return routes;
 }
 
