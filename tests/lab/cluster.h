@@ -45,6 +45,7 @@ class Cluster {
   const kube::Client& Api() const { return *api_; }
 
   Service& ApiServer() { return *api_server_; }
+  Service& Controllers() { return *controllers_; }
   void AwaitApiServer();
 
   // Applies each YAML document on the server side; `ns` is for namespaced ones that name none.

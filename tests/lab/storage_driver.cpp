@@ -108,6 +108,9 @@ void StorageDriver::Bind(const VolumeSpec& spec) const {
   of_volume.update(common);
   of_claim.update(common);
   Must(api_.Post({kube::kVolumes}, Dump({{"metadata", {{"name", volume}}}, {"spec", of_volume}})));
+  // A claim that the controller meets before its volume waits for the next full pass.
+  Await("volume " + volume + " to be available",
+        [&] { return Must(api_.Get({kube::kVolumes, "", volume}))["status"]["phase"].Text() == "Available"; });
   Must(api_.Post({kube::kClaims, spec.ns},
                  Dump({{"metadata", {{"name", spec.claim}, {"annotations", spec.annotations}}}, {"spec", of_claim}})));
   Await("claim " + spec.claim + " to be bound",

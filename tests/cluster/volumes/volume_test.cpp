@@ -37,6 +37,12 @@ VolumeSpec VolumeTest::Growing(const std::string& claim, Annotations annotations
   return {.ns = ns, .claim = claim, .annotations = std::move(annotations)};
 }
 
+VolumeSpec VolumeTest::Stalling(const std::string& claim, Annotations annotations) const {
+  VolumeSpec spec = Growing(claim, std::move(annotations));
+  spec.expansion_time.reset();
+  return spec;
+}
+
 std::string VolumeTest::Mounted(const VolumeSpec& spec) {
   driver->Provision(spec);
   return driver->Publish(spec);
@@ -46,6 +52,11 @@ std::string VolumeTest::MountedFull(const VolumeSpec& spec) {
   const std::string staged = driver->Provision(spec);
   Fill(staged, {static_cast<std::int64_t>(std::filesystem::space(staged).available / 100 * 95)});
   return driver->Publish(spec);
+}
+
+std::string VolumeTest::BoundAt(const VolumeSpec& spec) const {
+  driver->Bind(spec);
+  return driver->MountPoint(StorageDriver::VolumeName(spec));
 }
 
 std::string VolumeTest::AddPod(const std::string& name, const std::string& volumes) const {

@@ -30,10 +30,14 @@ class VolumeTest : public ClusterTest {
 
   // 64Mi that may grow to 1Gi, by 64Mi at a time, unless `annotations` say otherwise.
   VolumeSpec Growing(const std::string& claim, Annotations annotations = {}) const;
+  // The same, with a driver that never finishes an expansion.
+  VolumeSpec Stalling(const std::string& claim, Annotations annotations = {}) const;
   // Provisions and publishes; returns the mount point.
   std::string Mounted(const VolumeSpec& spec);
   // The same, with less than a tenth free.
   std::string MountedFull(const VolumeSpec& spec);
+  // Binds a claim that has no filesystem, and returns the folder in which the test should mount one.
+  std::string BoundAt(const VolumeSpec& spec) const;
   // A pod on the agent's node, with these volumes in YAML. Returns its UID.
   std::string AddPod(const std::string& name, const std::string& volumes) const;
 
