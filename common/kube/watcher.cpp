@@ -68,10 +68,15 @@ void Watcher::Report(const Status& status) {
     if (std::exchange(problem_, std::nullopt)) log::Info("in step with the API server again", {{"resource", resource}});
     return;
   }
-  const Error problem = status.error().Within(resource);
+  Error cause = status.error();
+  if (cause.NotFound()) {
+    cause.message = fmt::format("the CRD {} is not installed; run: kubectl apply --server-side -f deploy/chart/crds",
+                                DefinitionName(options_.scope.resource));
+  }
+  const Error problem = cause.Within(resource);
   if (!problem_ || problem_->http_status != problem.http_status) {
     const log::Level level = problem.http_status == 410 ? log::Level::kInfo : log::Level::kWarn;
-    log::Write(level, status.error().message, {{"resource", resource}});
+    log::Write(level, cause.message, {{"resource", resource}});
   }
   problem_ = problem;
 }
@@ -99,12 +104,7 @@ Status Watcher::List(const Client& client) {
   sink_.BeginList();
   const auto version =
       client.List(options_.list_instead.value_or(options_.scope), [this](JsonView object) { sink_.Listed(object); });
-  if (!version && !version.error().NotFound()) return version.error();
-  if (!version && !options_.optional) {
-    return Error{fmt::format("the CRD {} is not installed; run: kubectl apply --server-side -f deploy/chart/crds",
-                             DefinitionName(options_.scope.resource)),
-                 404};
-  }
+  if (!version && !(version.error().NotFound() && options_.optional)) return version.error();
   {
     const std::scoped_lock lock(mutex_);
     served_ = static_cast<bool>(version);
