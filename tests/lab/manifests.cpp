@@ -26,6 +26,13 @@ std::string GroupYaml(const std::string& name, const std::string& spec) {
       name, spec);
 }
 
+std::string Prefers(const std::string& zone) {
+  return fmt::format(
+      "affinity: {{nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{{weight: 100, preference: "
+      "{{matchExpressions: [{{key: topology.kubernetes.io/zone, operator: In, values: [{}]}}]}}}}]}}}}",
+      zone);
+}
+
 std::string PodYaml(const std::string& name, const PodSpec& pod) {
   return fmt::format("{{apiVersion: v1, kind: Pod, {}}}", PodBody("name: " + name + ", ", pod));
 }

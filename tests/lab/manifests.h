@@ -9,6 +9,10 @@ std::string ClassYaml(const std::string& name, const std::string& spec = {});
 // Selects the pods labelled app=NAME.
 std::string GroupYaml(const std::string& name, const std::string& spec = {});
 
+// For a pod's spec.
+inline constexpr const char* kOurScheduler = "schedulerName: ballast-scheduler";
+std::string Prefers(const std::string& zone);
+
 struct PodSpec {
   std::string app;  // the value of its app label
   std::string labels;

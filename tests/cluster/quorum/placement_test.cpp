@@ -14,14 +14,6 @@ using testing::Pair;
 
 // The scheduler's own retry would come after five minutes.
 constexpr Duration kPromptly = 2s;
-constexpr const char* kOurScheduler = "schedulerName: ballast-scheduler";
-
-std::string Prefers(const std::string& zone) {
-  return fmt::format(
-      "affinity: {{nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{{weight: 100, preference: "
-      "{{matchExpressions: [{{key: topology.kubernetes.io/zone, operator: In, values: [{}]}}]}}}}]}}}}",
-      zone);
-}
 
 std::string PrimaryIn(const std::string& zone) {
   return fmt::format(

@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include <future>
+#include <iostream>
+#include <random>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "tests/lab/relay.h"
+#include "tests/support/ballast_test.h"
+
+namespace ballast::lab {
+namespace {
+
+std::int64_t Setting(const char* name, std::int64_t fallback) {
+  return ParseInt(Environment(name).value_or("")).value_or(fallback);
+}
+
+// Two replicas behind one address, as behind a Service.
+class EvictionRaceTest : public BallastTest {
+ protected:
+  void SetUp() override {
+    BallastTest::SetUp();
+    scheduler.reset();
+    second.emplace(TheCluster(), ExtenderOptions{.replica = 1}).AwaitReady();
+    RegisterWebhooks(TheCluster(), service.Port());
+    AddNodes({"a1"});
+  }
+
+  static std::string Member(const std::string& group, int index) { return fmt::format("{}-{}", group, index); }
+
+  // Brings back the members that are gone, and waits until both replicas would release a healthy one.
+  void Restore(const std::string& group, int size, int unready = 0) {
+    for (int i = 0; i < size; ++i) {
+      const std::string name = Member(group, i);
+      Await(name + " to finish going", [&] { return !Get(kube::kPods, name)["metadata"]["deletionTimestamp"]; });
+      if (!Get(kube::kPods, name).Root()) Apply(PodYaml(name, {.app = group, .spec = "nodeName: a1"}));
+    }
+    for (int i = 0; i < size; ++i) SetReady(Member(group, i), i < size - unready ? "true" : "false");
+    for (const Extender* replica : {&*extender, &*second}) {
+      Await("a replica to see the group restored", [&] { return Review(*replica, Member(group, 0), true); });
+    }
+  }
+
+  // Straight to one replica, so that nothing is evicted.
+  bool Review(const Extender& replica, const std::string& pod, bool dry_run = false) const {
+    const std::string review =
+        fmt::format(R"({{"request":{{"uid":"1","namespace":"{}","name":"{}","dryRun":{},"object":{{}},)"
+                    R"("resource":{{"resource":"pods"}},"subResource":"eviction"}}}})",
+                    ns, pod, dry_run);
+    return Must(JsonDocument::Parse(
+        Must(Fetch(replica.WebhookUrl("/admit/eviction"), review)).body))["response"]["allowed"]
+        .IsTrue();
+  }
+
+  // Evicts the first `count` members at once, and returns how many of them are gone or going.
+  int Volley(const std::string& group, int count, const std::function<void()>& meanwhile = [] {}) {
+    std::vector<std::future<Status>> evictions(count);
+    for (int i = 0; i < count; ++i)
+      evictions[i] = std::async(std::launch::async, [&, i] { return Evict(Member(group, i)); });
+    meanwhile();
+    evictions.clear();
+    int gone = 0;
+    for (int i = 0; i < count; ++i) {
+      const JsonDocument pod = Get(kube::kPods, Member(group, i));
+      if (!pod.Root() || pod["metadata"]["deletionTimestamp"]) ++gone;
+    }
+    return gone;
+  }
+
+  std::optional<Extender> second;
+  Relay service{{kWebhookPort, kWebhookPort + 1}};
+};
+
+TEST_F(EvictionRaceTest, Q11_AnApprovalBindsTheOtherReplicaThroughAPodUpdateAndARestart) {
+  Apply(GroupYaml("db", "replicas: 3"));
+  Restore("db", 3);
+  ASSERT_TRUE(Review(*extender, "db-0"));
+  EXPECT_FALSE(Review(*second, "db-1"));
+
+  Annotate(kube::kPods, "db-0", "example.com/unrelated", "1");
+  for (Extender* replica : {&*extender, &*second}) {
+    replica->Stop(SIGKILL);
+    replica->Start();
+    replica->AwaitReady();
+  }
+  EXPECT_THAT(Evict("db-1"), IsRefusedWith("db-0 was just cleared for eviction"));
+  EXPECT_THAT(Evict("db-0"), IsAllowed());
+  EXPECT_THAT(Evict("db-1"), IsRefusedWith("would lose quorum"));
+  Restore("db", 3);
+  EXPECT_THAT(Evict("db-1"), IsAllowed());
+}
+
+TEST_F(EvictionRaceTest, AReviewThatEvictsNothingLeavesOnlyAHoldThatExpires) {
+  Apply(GroupYaml("db", "replicas: 3"));
+  Restore("db", 3);
+  ASSERT_TRUE(Review(*extender, "db-0"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedWith("db-0 was just cleared"));
+  AwaitHealthy("db", 3);
+  Await("db-1 to be evicted", [&] { return static_cast<bool>(Evict("db-1")); });
+  EXPECT_FALSE(Get(kube::kPods, "db-0")["metadata"]["deletionTimestamp"]);
+}
+
+// BALLAST_ROUNDS and BALLAST_SEED make it longer, or different.
+TEST_F(EvictionRaceTest, SimultaneousEvictionsTakeExactlyWhatTheGroupCanSpare) {
+  const std::int64_t rounds = Setting("BALLAST_ROUNDS", 40);
+  std::mt19937 random(Setting("BALLAST_SEED", 1));
+  Apply(GroupYaml("of3", "replicas: 3"));
+  Apply(GroupYaml("of5", "replicas: 5"));
+  int kills = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const int size = random() % 2 == 0 ? 3 : 5;
+    const int unready = size == 5 ? static_cast<int>(random() % 2) : 0;
+    const int spare = size / 2 - unready;
+    const std::string group = fmt::format("of{}", size);
+    SCOPED_TRACE(fmt::format("round {}: {} with {} not Ready", round, group, unready));
+    Restore(group, size, unready);
+
+    Extender* victim = random() % 5 == 0 ? &*(random() % 2 == 0 ? extender : second) : nullptr;
+    const std::chrono::microseconds midway(random() % 40'000);
+    int gone = Volley(group, size - unready, [&] {
+      if (victim == nullptr) return;
+      std::this_thread::sleep_for(midway);
+      victim->Stop(SIGKILL);
+    });
+    ASSERT_LE(gone, spare);
+    if (victim == nullptr) {
+      ASSERT_GE(gone, 1);
+    } else {
+      ++kills;
+    }
+    // As drains do, ask again: once more if all is well, and until the lost replies have been made up for if not.
+    Await("every spare member to go", [&] { return (gone = Volley(group, size - unready)) >= spare; }, 20s);
+    ASSERT_EQ(gone, spare);
+    if (victim != nullptr) {
+      victim->Start();
+      victim->AwaitReady();
+      // The API server would otherwise keep to the connections that survived.
+      service.Cut();
+    }
+  }
+  std::cout << rounds << " rounds, " << kills << " with a replica killed\n";
+  EXPECT_GT(kills, 0);
+}
+
+}  // namespace
+}  // namespace ballast::lab

@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include "tests/support/ballast_test.h"
+
+namespace ballast::lab {
+namespace {
+
+using testing::HasSubstr;
+
+// Each node has room for one pod.
+class PreemptionTest : public BallastTest {
+ protected:
+  void SetUp() override {
+    BallastTest::SetUp();
+    for (const auto& [name, value] : {std::pair("medium", 10), {"high", 1000}}) {
+      Apply(fmt::format("{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: {}}}, value: {}}}",
+                        name, value));
+    }
+    Apply(ClassYaml("spread", kByZone));
+  }
+
+  void FillWithMembers() {
+    AddNodes({"a1", "b1", "c1"}, "1");
+    StartSet("db", {.scheduling_class = "spread", .pod = {.cpu = "1"}});
+  }
+
+  void AddUrgent(const std::string& name, const std::string& scheduler_name = kSchedulerName) {
+    Apply(PodYaml(name,
+                  {.app = "urgent", .spec = "priorityClassName: high, schedulerName: " + scheduler_name, .cpu = "1"}));
+  }
+
+  void AddFiller(const std::string& node, const std::string& more = {}) {
+    Apply(PodYaml("filler-" + node, {.app = "filler", .spec = "nodeName: " + node + ", " + more, .cpu = "1"}));
+    SetReady("filler-" + node, "true");
+  }
+
+  bool Refused(const std::string& pod) const { return !Events(pod, "PreemptionRefused").empty(); }
+};
+
+class PreemptionInEitherFormTest : public PreemptionTest, public testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(, PreemptionInEitherFormTest, testing::Bool(),
+                         [](const auto& form) { return form.param ? "Uids" : "WholePods"; });
+
+TEST_P(PreemptionInEitherFormTest, Q8_TwoUrgentPodsTakeOnlyOneOfThreeMembers) {
+  scheduler.reset();
+  scheduler = StartScheduler(TheCluster(), {.node_cache_capable = GetParam()});
+  FillWithMembers();
+  AddUrgent("first");
+  AddUrgent("second");
+  Await("one to be placed and the other refused", [&] {
+    return (!NodeOf("first").empty() && Refused("second")) || (!NodeOf("second").empty() && Refused("first"));
+  });
+  AwaitHealthy("db", 2);
+  EXPECT_EQ(Zones("urgent").size(), 1);
+}
+
+TEST_F(PreemptionTest, Q8_NoMemberIsTakenWhileOneIsDown) {
+  FillWithMembers();
+  // Its node is of no use to the preemptor, or the scheduler could simply take the broken member.
+  SetReady("db-2", "false");
+  Kubectl({"cordon", NodeOf("db-2")});
+  AddUrgent("first");
+  Await("the refusal", [&] { return Refused("first"); });
+  EXPECT_THAT(Events("first", "PreemptionRefused")[0].message, HasSubstr("db-2 is not Ready"));
+  EXPECT_EQ(NodeOf("first"), "");
+  EXPECT_EQ(Zones("db").size(), 3);
+}
+
+TEST_F(PreemptionTest, AStockSchedulerTakesTwoOfThreeDespiteABudget) {
+  const Service stock = StartScheduler(TheCluster(), {.name = "stock", .extender_port = 0});
+  FillWithMembers();
+  Apply(
+      "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {minAvailable: 2, selector: "
+      "{matchLabels: {app: db}}}}");
+  Await("the budget", [&] { return Get(kube::kBudgets, "db")["status"]["disruptionsAllowed"].Int() == 1; });
+  AddUrgent("first", "stock");
+  AddUrgent("second", "stock");
+  AwaitCondition("db", "Quorate", "False");
+}
+
+TEST_F(PreemptionTest, Q9_MembersPreemptOnlyWhereTheyMayLand) {
+  AddNodes({"a1", "a2", "b1", "b2", "c1"}, "1");
+  // The scheduler would rather take the cheaper pods in zones a and b.
+  for (const char* node : {"a2", "b1", "b2"}) AddFiller(node);
+  AddFiller("c1", "priorityClassName: medium");
+  StartSet("db", {.scheduling_class = "spread", .pod = {.spec = "priorityClassName: high", .cpu = "1"}});
+  EXPECT_THAT(Zones("filler"), testing::ElementsAre(testing::Pair('a', 1), testing::Pair('b', 1)));
+  EXPECT_EQ(Zones("db").size(), 3);
+}
+
+TEST_F(PreemptionTest, PodsOfNoGroupArePreemptedAsUsual) {
+  AddNodes({"a1"}, "1");
+  AddFiller("a1");
+  AddUrgent("first");
+  EXPECT_EQ(AwaitNode("first"), "a1");
+}
+
+}  // namespace
+}  // namespace ballast::lab

@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include <atomic>
+
+#include "common/base/flags.h"
+#include "common/base/text.h"
+#include "common/base/work_queue.h"
+#include "common/base/yaml.h"
+#include "tests/lab/await.h"
+
+namespace ballast {
+namespace {
+
+using lab::Must;
+using testing::HasSubstr;
+
+TEST(Durations, FollowGosSyntax) {
+  EXPECT_EQ(Must(ParseDuration("1h30m")), 90min);
+  EXPECT_EQ(Must(ParseDuration("1.5s")), 1500ms);
+  EXPECT_EQ(Must(ParseDuration("250ms")), 250ms);
+  EXPECT_EQ(Must(ParseDuration("0")), 0s);
+  for (const char* text : {"", "5", "s", "-1s", "1d", "1s ", "1e3s", ".s", "nans", "9999999999999h"})
+    EXPECT_FALSE(ParseDuration(text)) << text;
+  EXPECT_EQ(FormatDuration(1h + 2s + 3ms), "1h2s3ms");
+}
+
+TEST(Times, FollowRfc3339) {
+  EXPECT_EQ(FormatMicroTime(*ParseTime("2024-02-29T23:30:00.123456789-01:00")), "2024-03-01T00:30:00.123456Z");
+  EXPECT_EQ(FormatTime(*ParseTime("9999-12-31T23:59:59Z")), "9999-12-31T23:59:59Z");
+  for (const char* text : {"", "2023-02-29T00:00:00Z", "2024-01-01T00:00:00", "2024-01-01", "2024-01-01T24:00:00Z"})
+    EXPECT_FALSE(ParseTime(text)) << text;
+}
+
+TEST(Text, Base64RoundTripsEveryPadding) {
+  for (const std::string& bytes : {std::string(), std::string("a"), std::string("ab"), std::string("a\0c", 3)}) {
+    EXPECT_EQ(Must(DecodeBase64(EncodeBase64(bytes) + "\r\n")), bytes);
+  }
+  EXPECT_FALSE(DecodeBase64("not*base64"));
+}
+
+TEST(Json, AnythingAbsentOrOfAnotherTypeReadsAsEmpty) {
+  const JsonDocument json = Must(JsonDocument::Parse(R"({"a":{"n":null,"i":7,"list":[{"type":"x","v":true}]}})"));
+  EXPECT_EQ(json["a"]["i"].Int(), 7);
+  EXPECT_EQ(json["a"]["i"].Text("other"), "other");
+  EXPECT_FALSE(json["a"]["n"]);
+  EXPECT_FALSE(json["b"]["c"].At(3)["d"]);
+  EXPECT_TRUE(json["a"]["list"].Find("type", "x")["v"].IsTrue());
+}
+
+TEST(Json, QuotedTextStaysText) {
+  const std::string text = "\"},\n\\\x1b[31m\x7f é";
+  std::string json;
+  AppendQuoted(json, text);
+  EXPECT_EQ(Must(JsonDocument::Parse(json)).Root().Text(), text);
+  EXPECT_EQ(json.find_first_of("\n\x1b\x7f"), std::string::npos);
+}
+
+TEST(Yaml, KeepsQuotedScalarsAsStringsAndRefusesEndlessAliases) {
+  EXPECT_EQ(Must(ParseYaml("{a: 1, b: '1', c: true, d: 007, e: null}")).at(0).Root().Dump(),
+            R"({"a":1,"b":"1","c":true,"d":"007","e":null})");
+  EXPECT_THAT(ParseYaml("&a [*a]").error().message, HasSubstr("never end"));
+}
+
+TEST(Flags, AnEmptyValueDoesNotSwallowTheNextFlag) {
+  std::string name = "default";
+  Duration interval{};
+  std::vector<std::string> list;
+  Flags flags("test", "");
+  flags.Add("--name", name, "");
+  flags.Add("--interval", interval, "");
+  flags.Add("--list", list, "");
+  const std::array arguments{"test", "--name=", "--interval", "2s", "--list=a,b", "--list=c"};
+  EXPECT_EQ(flags.Parse(arguments.size(), arguments.data()), std::nullopt);
+  EXPECT_EQ(name, "");
+  EXPECT_EQ(interval, 2s);
+  EXPECT_THAT(list, testing::ElementsAre("a", "b", "c"));
+}
+
+TEST(WorkQueue, AKeyAddedWhileItRunsRunsOnceMoreAndNeverAlongside) {
+  std::atomic<int> runs = 0;
+  std::atomic<bool> release = false;
+  std::atomic<bool> other_done = false;
+  WorkQueue queue("test", [&](const std::string& key) {
+    if (key == "other") {
+      other_done = true;
+    } else if (++runs == 1) {
+      release.wait(false);
+    }
+    return WorkQueue::Done();
+  });
+  queue.Start(2);
+  queue.Add("key");
+  lab::Await("the first run", [&] { return runs == 1; });
+  for (const char* key : {"key", "key", "other"}) queue.Add(key);
+  lab::Await("the idle thread to pass the key over", [&] { return other_done.load(); });
+  EXPECT_EQ(runs, 1);
+  release = true;
+  release.notify_all();
+  lab::Await("the second run", [&] { return runs == 2; });
+}
+
+TEST(WorkQueue, RetriesFailuresAndPrefersTheEarlierTime) {
+  std::atomic<int> runs = 0;
+  WorkQueue queue("test", [&](const std::string&) { return ++runs < 3 ? Error{"conflict", 409} : WorkQueue::Done(); });
+  queue.Add("key", 1h);
+  queue.Start(1);
+  queue.Add("key");
+  lab::Await("three runs", [&] { return runs == 3; });
+  queue.Stop();
+  EXPECT_EQ(runs, 3);
+}
+
+}  // namespace
+}  // namespace ballast

@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+#include <future>
+
+#include "common/http/client.h"
+#include "common/http/server.h"
+#include "tests/lab/authority.h"
+#include "tests/lab/await.h"
+#include "tests/lab/relay.h"
+
+namespace ballast::http {
+namespace {
+
+using lab::Must;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class HttpTest : public testing::Test {
+ protected:
+  HttpTest() {
+    options.address = {"127.0.0.1", 0};
+    options.routes["/echo"] = {"POST",
+                               [](const Request& request) { return Response{200, request.query + request.body}; }};
+  }
+
+  void Start() { server = Must(Server::Start(options)); }
+  Client Connect(ClientOptions client = {}) const {
+    client.url = (options.tls ? "https://" : "http://") + Address{options.address.host, server->Port()}.ToString();
+    return Must(Client::Create(client));
+  }
+  static Result<Response> Echo(const Client& client, const std::string& body = "hello") {
+    return client.Send({.method = "POST", .target = "/echo", .body = body, .timeout = 60s, .reply_limit = MiB(8)});
+  }
+  static ClientOptions Trusting(const lab::Authority& ca, const KeyPair& pair = {}) {
+    return {.tls = [tls = ClientTls{ca.Pem(), pair}] { return Result<ClientTls>(tls); }};
+  }
+
+  Descriptor Open(const std::string& bytes) const {
+    Descriptor socket = lab::Connect(server->Port());
+    send(*socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    return socket;
+  }
+  static std::string ReadUntilClosed(const Descriptor& socket) {
+    const timeval patience{60, 0};
+    setsockopt(*socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    std::string text;
+    std::array<char, 4096> block{};
+    ssize_t size = 0;
+    while ((size = recv(*socket, block.data(), block.size(), 0)) > 0) text.append(block.data(), size);
+    return size < 0 && errno == EAGAIN ? "still open" : text;
+  }
+
+  lab::Folder folder;
+  ServerOptions options;
+  std::unique_ptr<Server> server;
+};
+
+TEST_F(HttpTest, CarriesLargeBodiesOverIpv6) {
+  options.address.host = "::1";
+  options.limits.body = MiB(4);
+  Start();
+  const std::string body(3 << 20, 'x');
+  EXPECT_EQ(Must(Echo(Connect(), body)).body, body);
+}
+
+TEST_F(HttpTest, AnswersChunkedAndPipelinedRequests) {
+  Start();
+  EXPECT_THAT(
+      ReadUntilClosed(Open("POST /echo?q HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"
+                           "POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 3\r\n\r\nend")),
+      testing::AllOf(HasSubstr("\r\n\r\nqabc"), testing::EndsWith("\r\n\r\nend")));
+}
+
+TEST_F(HttpTest, RefusesWhatPassesALimitWithoutWaitingForIt) {
+  options.limits.body = KiB(1);
+  Start();
+  const std::string chunked = "POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  EXPECT_THAT(ReadUntilClosed(Open("POST /echo HTTP/1.1\r\nContent-Length: 400000000\r\n\r\n")),
+              StartsWith("HTTP/1.1 413"));
+  EXPECT_THAT(ReadUntilClosed(Open("POST /echo HTTP/1.1\r\nContent-Length: 400000000\r\n\r\nsome of it")),
+              StartsWith("HTTP/1.1 413"));
+  EXPECT_THAT(ReadUntilClosed(Open(chunked + "10000\r\n")), StartsWith("HTTP/1.1 413"));
+  EXPECT_THAT(ReadUntilClosed(Open(chunked + "1;" + std::string(40'000, 'x'))), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(ReadUntilClosed(Open("GET / HTTP/1.1\r\nA: " + std::string(40'000, 'x'))), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(ReadUntilClosed(Open("\x16\x03\x01 hello\r\n\r\n")), StartsWith("HTTP/1.1 400"));
+}
+
+TEST_F(HttpTest, LargeBodiesShareABudgetThatSmallOnesIgnore) {
+  options.limits.body = MiB(4);
+  options.limits.all_bodies = MiB(1);
+  Start();
+  const Descriptor hog = Open("POST /echo HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n" + std::string(900'000, 'x'));
+  lab::Await("the budget to run out", [&] { return Must(Echo(Connect(), std::string(300'000, 'x'))).status == 503; });
+  EXPECT_EQ(Must(Echo(Connect())).status, 200);
+}
+
+TEST_F(HttpTest, ClosesSlowAndIdleConnections) {
+  options.limits.request_time = 500ms;
+  options.limits.idle_time = 100ms;
+  Start();
+  EXPECT_EQ(ReadUntilClosed(Open("")), "");
+  EXPECT_EQ(ReadUntilClosed(Open("POST /echo HTTP/1.1\r\nContent-Length: 5\r\n\r\nab")), "");
+  EXPECT_THAT(ReadUntilClosed(Open("POST /echo HTTP/1.1\r\n\r\n")), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(HttpTest, IdleConnectionsMakeRoomForNewOnes) {
+  options.limits.connections = 4;
+  options.limits.request_time = 1h;
+  Start();
+  std::vector<Descriptor> idle(20);
+  for (Descriptor& socket : idle) socket = Open("");
+  EXPECT_EQ(Must(Echo(Connect())).body, "hello");
+  EXPECT_EQ(ReadUntilClosed(idle.front()), "");
+}
+
+TEST_F(HttpTest, ShutdownFinishesRequestsInProgress) {
+  std::promise<void> entered;
+  std::promise<void> release;
+  options.workers = 1;
+  options.routes["/slow"] = {"GET", [&](const Request&) {
+                               entered.set_value();
+                               release.get_future().wait();
+                               return Response{200, "done"};
+                             }};
+  Start();
+  const int port = server->Port();
+  const Descriptor slow = Open("GET /slow HTTP/1.1\r\n\r\n");
+  entered.get_future().wait();
+  const std::jthread stopping([&] { server.reset(); });
+  lab::Await("the listener to close", [&] { return !lab::Connect(port); });
+  release.set_value();
+  EXPECT_THAT(ReadUntilClosed(slow), testing::EndsWith("done"));
+}
+
+TEST_F(HttpTest, ANewCertificateServesNewConnectionsAndAMismatchedOneDoesNot) {
+  const lab::Authority old_ca(folder, "old");
+  const lab::Authority new_ca(folder, "new");
+  const lab::CertificateFiles files = old_ca.Issue("served");
+  const KeyPair next = new_ca.Issue("next").Read();
+  options.tls = IdentityFromFiles(files.certificate, files.key);
+  Start();
+  EXPECT_THAT(Echo(Connect(Trusting(new_ca))).error().message, HasSubstr("not trusted"));
+  folder.Write("served.crt", next.certificate);
+  EXPECT_TRUE(Echo(Connect(Trusting(old_ca))));
+  folder.Write("served.key", next.key);
+  EXPECT_TRUE(Echo(Connect(Trusting(new_ca))));
+}
+
+TEST_F(HttpTest, AClientCaKeepsOtherCallersOut) {
+  const lab::Authority ca(folder, "ca");
+  const lab::Authority other(folder, "other");
+  const lab::CertificateFiles files = ca.Issue("served");
+  options.tls = IdentityFromFiles(files.certificate, files.key, ca.File());
+  Start();
+  EXPECT_TRUE(Echo(Connect(Trusting(ca, ca.Issue("friend").Read()))));
+  EXPECT_FALSE(Echo(Connect(Trusting(ca, other.Issue("stranger").Read()))));
+  EXPECT_FALSE(Echo(Connect(Trusting(ca))));
+}
+
+TEST_F(HttpTest, TheClientKeepsItsDeadlineAndReplyLimit) {
+  options.limits.body = MiB(1);
+  Start();
+  EXPECT_THAT(
+      Connect()
+          .Send({.method = "POST", .target = "/echo", .body = std::string(500'000, 'x'), .reply_limit = KiB(64)})
+          .error()
+          .message,
+      HasSubstr("larger than 65536 bytes"));
+  lab::Relay silent({server->Port()});
+  silent.Stall(true);
+  const Client client = Must(Client::Create({fmt::format("http://127.0.0.1:{}", silent.Port())}));
+  EXPECT_THAT(client.Send({.target = "/", .timeout = 100ms}).error().message, HasSubstr("no whole reply in 100ms"));
+}
+
+TEST(Addresses, TakeIpv6InBrackets) {
+  for (const char* text : {"[::1]:80", ":8080", "localhost:0"}) EXPECT_EQ(Must(ParseAddress(text)).ToString(), text);
+  for (const char* text : {"80", "::1:80", "a:b", "a:65536", "a:-1"}) EXPECT_FALSE(ParseAddress(text)) << text;
+  EXPECT_EQ(Must(ParseUrl("https://[fd00::1]/a/")).address.ToString(), "[fd00::1]:443");
+}
+
+}  // namespace
+}  // namespace ballast::http

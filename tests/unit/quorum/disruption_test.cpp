@@ -1,0 +1,142 @@
+#include "common/rules/disruption.h"
+
+#include <gmock/gmock.h>
+
+#include "common/rules/preemption.h"
+#include "extender/groups/hold_clock.h"
+#include "tests/unit/quorum/builders.h"
+
+namespace ballast::rules {
+namespace {
+
+using testing::ElementsAre;
+
+Group Of(const std::vector<Health>& states) {
+  Group group = MakeGroup(static_cast<int>(states.size()), {});
+  for (const Health health : states)
+    group.members.push_back(MakeMember("db-" + std::to_string(group.members.size()), health));
+  return group;
+}
+Group AllHealthy(int size) { return Of(std::vector(size, Health::kHealthy)); }
+
+std::string Verdict(const Group& group, int member = 0) {
+  const Objection objection = MayDisrupt(group, group.members.at(member));
+  return objection ? std::string(Name(objection->reason)) : "allowed";
+}
+
+TEST(MayDisrupt, AHoldCountsAgainstPeersButNotAgainstItsOwnRetry) {
+  Group group = AllHealthy(3);
+  group.holds = {{"db-0"}};
+  EXPECT_EQ(Verdict(group, 0), "allowed");
+  EXPECT_EQ(Verdict(group, 1), "QuorumWouldBeLost");
+  group.members[2].health = Health::kNotReady;
+  EXPECT_EQ(Verdict(group, 0), "QuorumWouldBeLost");
+}
+
+TEST(MayDisrupt, WithoutQuorumOnlyAMemberKnownToBeDownMayGo) {
+  for (const auto& [health, verdict] : {std::pair(Health::kStopped, "allowed"),
+                                        {Health::kNodeGone, "allowed"},
+                                        {Health::kNotReady, "NeededForRecovery"},
+                                        {Health::kNodeNotReady, "NeededForRecovery"},
+                                        {Health::kUnhealthy, "NeededForRecovery"}}) {
+    EXPECT_EQ(Verdict(Of({health, Health::kAbsent, Health::kHealthy})), verdict);
+  }
+}
+
+TEST(MayDisrupt, FragileGroupsAreRefusedUnlessAloneOrFoundByNamespace) {
+  EXPECT_EQ(Verdict(AllHealthy(1)), "allowed");
+  Group pair = AllHealthy(2);
+  EXPECT_EQ(Verdict(pair), "Fragile");
+  pair.found_by_namespace = true;
+  EXPECT_EQ(Verdict(pair), "allowed");
+  pair.quorum.allow_fragile_drain = false;
+  EXPECT_EQ(Verdict(pair), "Fragile");
+}
+
+TEST(MayDisrupt, UnknownIsNeverHealthy) {
+  Group group = AllHealthy(3);
+  group.unknown = "no answer";
+  EXPECT_EQ(Verdict(group), "StateUnknown");
+  EXPECT_EQ(Count(group)->may_go, 0);
+}
+
+TEST(MayDisrupt, TheRealMembershipOutranksTheDesiredSize) {
+  Group group = AllHealthy(3);
+  group.actual_voters = 5;
+  EXPECT_THAT(MayDisrupt(group, group.members[0])->message, testing::HasSubstr("2 voters have no pod"));
+}
+
+// Every group of up to five members in three states, for each minHealthy and maxUnavailable.
+TEST(DisruptionProperty, ApprovingUntilRefusedTakesExactlyWhatTheGroupCanSpare) {
+  constexpr std::array kStates{Health::kHealthy, Health::kNotReady, Health::kAbsent};
+  for (int size = 2, layouts = 9; size <= 5; ++size, layouts *= 3) {
+    for (int layout = 0; layout < layouts; ++layout) {
+      std::vector<Health> states;
+      for (int i = 0, rest = layout; i < size; ++i, rest /= 3) states.push_back(kStates.at(rest % 3));
+      const auto healthy = static_cast<int>(std::ranges::count(states, Health::kHealthy));
+      for (int needed = 1; needed <= size; ++needed) {
+        for (int most = 0; most <= size; ++most) {
+          Group group = Of(states);
+          group.min_healthy.count = needed;
+          group.quorum.max_unavailable = most;
+          const int promised = Count(group)->may_go;
+          int gone = 0;
+          for (const Member& member : group.members) {
+            if (member.Healthy() && !MayDisruptAll(group, {member.name}, api::Hold::Purpose::kEviction, {})) ++gone;
+          }
+          int spare = 0;
+          while (healthy - spare - 1 >= needed && size - (healthy - spare - 1) <= most) ++spare;
+          ASSERT_EQ(gone, spare) << size << " " << layout << " " << needed << " " << most;
+          ASSERT_EQ(promised, spare);
+        }
+      }
+    }
+  }
+}
+
+TEST(BudgetObjection, MirrorsTheApiServer) {
+  kube::Pod pod{{.labels = {{"app", "db"}}}};
+  pod.phase = kube::Pod::Phase::kRunning;
+  pod.ready = true;
+  kube::Budget budget{{.name = "pdb"}, kube::LabelSelector(), true, 0, 2, 2};
+  const auto refuses = [&](int copies = 1) {
+    return BudgetObjection(pod, std::vector(copies, std::make_shared<const kube::Budget>(budget))).has_value();
+  };
+  EXPECT_TRUE(refuses());
+  pod.ready = false;
+  EXPECT_FALSE(refuses());
+  budget.current_healthy = 1;
+  EXPECT_TRUE(refuses());
+  budget.always_allows_unhealthy = true;
+  EXPECT_FALSE(refuses());
+  EXPECT_TRUE(refuses(2));
+}
+
+TEST(PlanPreemption, AllKeptOptionsTogetherStayWithinWhatTheGroupCanSpare) {
+  const Group group = AllHealthy(5);
+  const auto victims = [&](const std::string& node, const std::vector<int>& members, int violations = 0) {
+    PreemptionOption option{node, {}, violations};
+    for (const int member : members) option.victims.push_back(group.members[member].pod);
+    return option;
+  };
+  const PreemptionOption outsider{"n5", {MakeMember("web").pod}};
+  const PreemptionPlan plan = PlanPreemption(
+      {victims("n0", {0}, 1), victims("n1", {1}), victims("n2", {2, 3}), victims("n4", {4}), outsider}, {group}, 8);
+  EXPECT_THAT(plan.kept, ElementsAre(1, 3, 4));
+  EXPECT_THAT(plan.spareable.at("shop/db"), ElementsAre("db-1", "db-4"));
+}
+
+TEST(HoldClock, TimesAHoldFromFirstSightWhateverTimeIsWrittenInIt) {
+  extender::HoldClock clock(40s);
+  const MonoTime start = MonoTime() + 1h;
+  const std::vector<api::Hold> holds{{.uid = "past", .expires = WallTime()},
+                                     {.uid = "future", .expires = WallTime::max()}};
+  EXPECT_EQ(clock.InForce(holds, start).size(), 2);
+  EXPECT_EQ(clock.InForce(holds, start + 39s).size(), 2);
+  EXPECT_EQ(clock.InForce(holds, start + 40s).size(), 0);
+  EXPECT_EQ(clock.InForce({{.uid = "past", .expires = WallTime() + 1s}}, start + 40s).size(), 1)
+      << "a renewal starts afresh";
+}
+
+}  // namespace
+}  // namespace ballast::rules
