@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/commands.h"
+#include "cli/drain.h"
+#include "cli/explain_primary.h"
+#include "cli/findings.h"
+#include "common/api/names.h"
+#include "common/profiles/profile.h"
+
+namespace ballast::cli {
+namespace {
+
+using Level = Finding::Level;
+using rules::Reason;
+
+// The cap in Kubernetes' own terms. Autoscalers simulate the scheduler without extenders, so only this makes them add
+// a node. While a domain is missing, minDomains turns maxSkew into a cap for each of the others.
+std::string NativeConstraint(const GroupView& view, const std::string& key) {
+  const auto selectors = profiles::SelectorsOf(view.facts.group->spec);
+  if (selectors.empty()) return "";
+  const std::string selector = kube::LabelSelectorJson(selectors.front());
+  std::string quoted_key;
+  AppendQuoted(quoted_key, key);
+  const int cap = view.group.DomainCap();
+  if (cap == 1) {
+    return fmt::format(R"({{"affinity":{{"podAntiAffinity":{{"requiredDuringSchedulingIgnoredDuringExecution":)"
+                       R"([{{"topologyKey":{},"labelSelector":{}}}]}}}}}})",
+                       quoted_key, selector);
+  }
+  return fmt::format(R"({{"topologySpreadConstraints":[{{"topologyKey":{},"maxSkew":{},"minDomains":{},)"
+                     R"("whenUnsatisfiable":"DoNotSchedule","labelSelector":{}}}]}})",
+                     quoted_key, cap, (view.group.PlannedVoters() + cap - 1) / cap, selector);
+}
+
+void SuggestFix(const GroupView& view, const rules::Placement& placement, rules::Placement::Obstacle obstacle,
+                Finding& finding) {
+  if (obstacle.reason == Reason::kTopologyLabelMissing) {
+    finding.fix =
+        fmt::format("label those nodes with {}, or take it out of quorum.topologyKeys", placement.KeyOf(obstacle));
+  } else if (obstacle.reason == Reason::kSiblingInFlight) {
+    finding.fix = "wait a moment for the other member to be placed";
+  } else if (obstacle.reason == Reason::kDomainFull) {
+    const std::string& key = placement.KeyOf(obstacle);
+    finding.pod_spec = NativeConstraint(view, key);
+    finding.fix = fmt::format(
+        "add or free a node with another {}. An autoscaler cannot see Ballast's rule, so it adds none until the pod "
+        "states it too: {}add this to the pods' spec, then delete the waiting pod",
+        key, view.group.DomainCap() == 1 ? "set quorum.nativeAntiAffinity: true on the class, or " : "");
+  }
+}
+
+void ExplainWaiting(ClusterView& cluster, const GroupView& view, const rules::Member& member, Findings& findings) {
+  const std::string subject = member.pod->Key();
+  const rules::Placement placement(cluster.Nodes(), view.group, member, cluster.Reach(view.group.ns));
+  std::map<rules::Placement::Obstacle, std::vector<std::string>> refused;
+  std::vector<std::string> open;
+  std::vector<std::string> closed;
+  for (const rules::NodeId id : ReachableNodes(cluster, view.group, member)) {
+    const kube::Node& node = cluster.Nodes().At(id);
+    const auto obstacle = placement.Check(id);
+    (obstacle ? refused[*obstacle] : TakesPods(node) ? open : closed).push_back(node.name);
+  }
+  const bool blocked = open.empty() && !view.group.quorum.OnlyWarns();
+  for (const auto& [obstacle, nodes] : refused) {
+    Finding finding{blocked ? Level::kProblem : Level::kInfo, std::string(Name(obstacle.reason)), subject,
+                    fmt::format("{} {} [{}]", nodes.size(), placement.Explain(obstacle).message, Some(nodes))};
+    if (blocked) SuggestFix(view, placement, obstacle, finding);
+    findings.push_back(std::move(finding));
+  }
+  if (!open.empty()) {
+    findings.push_back({Level::kInfo, "NodesAllowed", subject, "Ballast allows it on " + Some(open),
+                        "see what the scheduler holds against those nodes, such as resources, taints or affinity"});
+  } else if (!closed.empty()) {
+    findings.push_back({Level::kProblem, "NodesUnavailable", subject,
+                        "the nodes where Ballast allows it are cordoned or not Ready: " + Some(closed),
+                        "uncordon or repair one of them"});
+  }
+}
+
+Finding SchedulersWord(JsonView json, const kube::Pod& pod) {
+  const JsonView condition = json["status"]["conditions"].Find("type", "PodScheduled");
+  if (condition) {
+    return {Level::kWarning, "Unscheduled", pod.Key(), pod.scheduler_name + " says: " + condition["message"].String()};
+  }
+  return {Level::kProblem, "NoScheduler", pod.Key(), "its scheduler " + pod.scheduler_name + " has not looked at it",
+          "check that this scheduler runs: kubectl ballast doctor"};
+}
+
+Finding Groupless(const kube::Pod& pod) {
+  std::string_view class_name = pod.annotations.Get(api::kAppliedClassAnnotation);
+  if (class_name.empty()) class_name = pod.annotations.Get(api::kAwaitedClassAnnotation);
+  if (class_name.empty()) class_name = api::ClassNamedBy(pod.annotations);
+  if (class_name.empty()) {
+    return {
+        Level::kInfo, "NoGroup", pod.Key(), "it belongs to no ReplicaGroup, so Ballast leaves it alone",
+        fmt::format("to protect it, annotate its StatefulSet or its operator's object with {}=CLASS", api::kClassKey)};
+  }
+  return {Level::kProblem, std::string(Name(Reason::kGroupMissing)), pod.Key(),
+          fmt::format("it names SchedulingClass {}, but no ReplicaGroup selects it", class_name),
+          "Ballast makes groups for StatefulSets and known operators only; for anything else, write a ReplicaGroup"};
+}
+
+Finding Eviction(const kube::Pod& pod, const std::optional<EvictionRow>& row) {
+  if (!row || row->verdict == EvictionRow::Verdict::kAllowed) {
+    return {Level::kOk, "MayGo", pod.Key(), "it may be evicted now"};
+  }
+  return {Level::kWarning, row->reason, pod.Key(), row->message};
+}
+
+}  // namespace
+
+Result<Findings> Explain(ClusterView& cluster, const std::string& ns, const std::string& pod_name) {
+  const auto json = cluster.Api().Get({kube::kPods, ns, pod_name});
+  if (!json) return json.error().Within("namespace " + ns);
+  const kube::Pod pod = kube::ParsePod(json->Root());
+  const std::vector<api::GroupPtr> groups = cluster.Groups(ns);
+  const std::vector<GroupView> views = cluster.GroupsOf(pod, groups);
+
+  Findings findings;
+  if (views.empty()) findings.push_back(Groupless(pod));
+  if (pod.AwaitsNode()) findings.push_back(SchedulersWord(json->Root(), pod));
+  for (const GroupView& view : views) {
+    const rules::Member& member = *view.group.FindPod(pod.uid);
+    const char* role = member.votes ? "a voter" : "a member without a vote";
+    findings.push_back({member.Healthy() ? Level::kOk : Level::kWarning, "Member", pod.Key(),
+                        fmt::format("it is {} of group {}{}, and {}", member.primary ? "the primary" : role,
+                                    view.group.name, pod.node.empty() ? "" : " on node " + pod.node,
+                                    member.Healthy() ? "is healthy" : member.Problem())});
+    if (auto stranded = Stranded(cluster, view, member)) {
+      findings.push_back(*std::move(stranded));
+    } else if (member.pod->AwaitsNode() && !view.group.unusable) {
+      ExplainWaiting(cluster, view, member, findings);
+    }
+    std::ranges::move(ExplainPrimary(cluster.Nodes(), view), std::back_inserter(findings));
+    std::ranges::move(GroupFindings(cluster, view), std::back_inserter(findings));
+  }
+  if (!pod.node.empty()) findings.push_back(Eviction(pod, DrainSimulation(cluster, groups).Evict(pod)));
+  return findings;
+}
+
+}  // namespace ballast::cli

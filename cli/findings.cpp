@@ -1,0 +1,99 @@
+#include "cli/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace ballast::cli {
+namespace {
+
+using Level = Finding::Level;
+
+// How much a condition of the group matters, if it is not as it should be.
+Level Weigh(const api::Condition& condition, const rules::Group& group) {
+  if (condition.type == rules::kQuorateCondition) {
+    if (group.Voters() == 0) return Level::kOk;
+    if (condition.status != true) return Level::kProblem;
+    return rules::DescribeUnavailable(group).empty() ? Level::kOk : Level::kWarning;
+  }
+  if (condition.type == rules::kTolerantCondition) {
+    return condition.status == false && group.Voters() > 0 ? Level::kWarning : Level::kOk;
+  }
+  if (condition.type != rules::kGuardedCondition || condition.status == true) return Level::kOk;
+  return condition.status && !group.quorum.OnlyWarns() ? Level::kProblem : Level::kWarning;
+}
+
+}  // namespace
+
+std::string Some(std::vector<std::string> names) {
+  constexpr std::size_t kMost = 5;
+  if (names.size() <= kMost) return Join(names);
+  const std::size_t more = names.size() - kMost;
+  names.resize(kMost);
+  return fmt::format("{} and {} more", Join(names), more);
+}
+
+Findings GroupFindings(ClusterView& cluster, const GroupView& view) {
+  const rules::Group& group = view.group;
+  Findings findings;
+  for (const api::Condition& condition :
+       rules::QuorumConditions(cluster.Nodes(), group, cluster.Reach(group.ns), cluster.GateOf(group.ns))) {
+    const Level level = Weigh(condition, group);
+    if (level == Level::kOk) continue;
+    findings.push_back(
+        {level, condition.status == true ? "Degraded" : condition.reason, group.Key(), condition.message});
+  }
+  if (!Reported(*view.facts.group)) {
+    findings.push_back({Level::kWarning, "NotReported", group.Key(),
+                        "the extender has not reported on its present spec", "check that the extender runs"});
+  }
+  return findings;
+}
+
+std::vector<rules::NodeId> ReachableNodes(ClusterView& cluster, const rules::Group& group,
+                                          const rules::Member& member) {
+  std::vector<kube::NodeSelector> reaches;
+  for (const std::string& claim : member.claims) {
+    if (auto reach = cluster.Reach(group.ns)(claim)) reaches.push_back(*std::move(reach));
+  }
+  std::vector<rules::NodeId> ids;
+  for (rules::NodeId id = 0; id < cluster.Nodes().Nodes().size(); ++id) {
+    const kube::Node& node = cluster.Nodes().At(id);
+    if (group.scheduling_class && !group.scheduling_class->Admits(node)) continue;
+    if (std::ranges::all_of(reaches, [&](const auto& reach) { return reach.Matches(node.name, node.labels); })) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+std::optional<Finding> Stranded(ClusterView& cluster, const GroupView& view, const rules::Member& member) {
+  const rules::Group& group = view.group;
+  const auto stranded = [&](std::string message, std::string fix) {
+    return Finding{Level::kProblem, "Stranded", kube::Key(group.ns, member.name), std::move(message), std::move(fix)};
+  };
+  if (member.pod && !member.pod->node.empty()) {
+    if (member.node && member.node->ready) return std::nullopt;
+    return stranded(fmt::format("its node {} {}", member.pod->node, member.node ? "is not Ready" : "no longer exists"),
+                    "bring the node back; or, once it is certainly off, delete the Node so that the pod is replaced");
+  }
+  std::vector<std::string> unusable;
+  for (const rules::NodeId id : ReachableNodes(cluster, group, member)) {
+    const kube::Node& node = cluster.Nodes().At(id);
+    if (TakesPods(node)) return std::nullopt;
+    unusable.push_back(node.name + (node.ready ? " (cordoned)" : " (not Ready)"));
+  }
+  const std::string ties =
+      member.claims.empty() ? "its class" : fmt::format("its class and claims ({})", Some(member.claims));
+  if (!unusable.empty()) {
+    return stranded(fmt::format("the only nodes within {} take no pods: {}", ties, Some(unusable)),
+                    "uncordon or repair one of them, or add a node like them");
+  }
+  return stranded("no node is within " + ties,
+                  "add such a node, or widen the class. If a volume is lost for good, rebuild the member on a new "
+                  "claim, in the way that its application prescribes");
+}
+
+}  // namespace ballast::cli

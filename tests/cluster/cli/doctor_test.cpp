@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include "tests/cluster/cli/plugin_test.h"
+
+namespace ballast::lab {
+namespace {
+
+using testing::HasSubstr;
+using DoctorCommand = PluginTest;
+
+std::string Message(const JsonDocument& report, const std::string& reason) {
+  const JsonView finding = report["findings"].Find("reason", reason);
+  return fmt::format("{}: {}", finding["subject"].Text(), finding["message"].Text());
+}
+
+TEST_F(DoctorCommand, PassesASoundClusterAndListsWhoIsUnprotected) {
+  AddNodes({"a1", "b1", "c1"});
+  Apply(ClassYaml("standard", ""));
+  Apply(StatefulSetYaml("early", {1, "standard"}));
+  const JsonDocument before = PluginJson("doctor", 3);
+  EXPECT_THAT(Message(before, "GroupMissing"), HasSubstr("/early"));
+  EXPECT_TRUE(before["findings"].Find("reason", "WebhookMissing"));
+
+  Await("the early pod", [&] { return static_cast<bool>(Get(kube::kPods, "early-0").Root()); });
+  Must(Api().Post(Named(kube::kPods, "early-0", "binding"),
+                  R"({"metadata":{"name":"early-0"},"target":{"name":"a1"}})"));
+  StartBallast();
+  AwaitHealthy("early", 1);
+  EXPECT_THAT(Message(PluginJson("doctor"), "MissedWebhook"), HasSubstr(": early-0"));
+  Kubectl({"delete", "statefulset/early", "replicagroup/early", "--ignore-not-found"});
+
+  Apply(StatefulSetYaml("db", {3, "standard"}));
+  AwaitHealthy("db", 3);
+  Await("a clean bill", [&] { return Plugin("doctor --strict").exit_code == 0; });
+  EXPECT_TRUE(PluginJson("doctor")["findings"].Find("reason", "WebhookAnswers"));
+
+  Apply("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: urgent}, value: 1000}");
+  EXPECT_THAT(Message(PluginJson("doctor --strict", 3), "ExposedToPreemption"), HasSubstr("urgent: db-0, db-1, db-2"));
+  Kubectl({"delete", "priorityclass", "urgent"});
+
+  extender->Stop(SIGKILL);
+  EXPECT_THAT(PluginJson("doctor", 3)["findings"].Find("reason", "WebhookUnavailable")["fix"].String(),
+              HasSubstr("kubectl delete validatingwebhookconfiguration ballast"));
+}
+
+TEST_F(DoctorCommand, FindsMembersThatCannotComeBack) {
+  AddNodes({"a1", "b1"});
+  AddGroup("");
+  AddPod("db-0", "a1");
+  Patch(kube::kNodes, "a1", "status: {conditions: [{type: Ready, status: Unknown}]}", "status");
+  Apply(R"(
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: lost}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /data}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [c1]}]}]}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {volumeName: lost, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}})");
+  AddPod("db-1", "", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]");
+  const std::string report = Plugin("doctor").output;
+  EXPECT_THAT(report, HasSubstr("db-0: its node a1 is not Ready"));
+  EXPECT_THAT(report, HasSubstr("db-1: no node is within its class and claims (data)"));
+  AddNodes({"c1"});
+  EXPECT_THAT(Plugin("doctor").output, testing::Not(HasSubstr("db-1: no node")));
+}
+
+TEST_F(DoctorCommand, FindsPartsOfBallastThatDoNotRun) {
+  AddNodes({"a1"});
+  const std::string labels = "app.kubernetes.io/name: ballast, app.kubernetes.io/component: ";
+  AddPod("extender", "a1", labels + "extender");
+  SetReady("extender", "crashed");
+  Kubectl({"label", "namespace", ns, "pod-security.kubernetes.io/enforce=baseline"});
+  Apply(fmt::format(R"(
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{name: agent, labels: {{{0}agent}}}}
+spec:
+  selector: {{matchLabels: {{{0}agent}}}}
+  template:
+    metadata: {{labels: {{{0}agent}}}}
+    spec: {{containers: [{{name: agent, image: none}}], volumes: [{{name: pods, hostPath: {{path: /pods}}}}]}})",
+                    labels));
+  const JsonDocument report = PluginJson("doctor --ballast-namespace " + ns, 3);
+  EXPECT_EQ(Message(report, "PodsNotReady"), "extender: 1 of 1 pods are not Ready: extender (on a1)");
+  EXPECT_EQ(Message(report, "NoPods"), "agent: it is installed, but has no pods");
+  Kubectl({"delete", "daemonset", "agent"});
+}
+
+TEST_F(DoctorCommand, ACheckThatMayNotBeMadeDoesNotPass) {
+  Kubectl({"delete", "clusterrolebinding", "kubectl-ballast"});
+  Await("the rights to go", [&] { return Plugin("status").exit_code == 1; });
+  EXPECT_THAT(Message(PluginJson("doctor", 3), "NotChecked"), HasSubstr("cannot list resource \"pods\""));
+}
+
+}  // namespace
+}  // namespace ballast::lab

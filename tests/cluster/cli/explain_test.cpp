@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include "tests/cluster/cli/plugin_test.h"
+
+namespace ballast::lab {
+namespace {
+
+using testing::HasSubstr;
+
+class ExplainCommand : public PluginTest {
+ protected:
+  std::string Explain(const std::string& pod) const { return Plugin(fmt::format("explain {} -n {}", pod, ns)).output; }
+};
+
+// An autoscaler acts on what the stock scheduler's own filters refuse, so that scheduler judges the suggestion.
+TEST_F(ExplainCommand, Q7SuggestsAConstraintThatTheStockSchedulerEnforces) {
+  StartBallast();
+  const Service stock = StartScheduler(TheCluster(), {.name = "stock", .extender_port = 0});
+  AddNodes({"a1", "a2", "b1", "b2"});
+  Apply(ClassYaml("standard", "quorum: {topologyKeys: [topology.kubernetes.io/zone]}"));
+  const std::vector<std::tuple<std::string, int, std::string>> sets{{"three", 3, "anti-affinity rules"},
+                                                                    {"five", 5, "topology spread constraints"}};
+  for (const auto& [name, size, refusal] : sets) Apply(StatefulSetYaml(name, {size, "standard"}));
+  for (const auto& [name, size, refusal] : sets) {
+    const std::string last = fmt::format("{}-{}", name, size - 1);
+    AwaitRefusal(last, "quorum");
+    const JsonDocument explained = PluginJson(fmt::format("explain {} -n {}", last, ns));
+    const JsonView finding = explained["findings"].Find("reason", "DomainFull");
+    EXPECT_THAT(finding["message"].String(), HasSubstr("a domain is missing"));
+    const std::string fields = finding["podSpec"].Dump();
+    EXPECT_THAT(Explain(last), HasSubstr("autoscaler"));
+
+    Apply(
+        fmt::format("{{apiVersion: v1, kind: Pod, metadata: {{name: {0}-trial, labels: {{app: {0}}}}}, spec: "
+                    "{{schedulerName: stock, containers: [{{name: main, image: none}}], {1}}}}}",
+                    name, fields.substr(1, fields.size() - 2)));
+    AwaitRefusal(name + "-trial", refusal);
+    Delete(kube::kPods, name + "-trial");
+  }
+
+  TheCluster().Apply("{apiVersion: v1, kind: Node, metadata: {name: bare}}");
+  EXPECT_THAT(Explain("three-2"), HasSubstr("label those nodes with topology.kubernetes.io/zone"));
+}
+
+TEST_F(ExplainCommand, SaysWhatKeepsThePrimaryFromItsPlace) {
+  const auto wish = [&](const std::string& zone, const std::string& more = "") {
+    Apply(ClassYaml(
+        "standard",
+        fmt::format("primary: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: "
+                    "[{{matchExpressions: [{{key: {}, operator: In, values: [{}]}}]}}]}}}}}}, {}",
+                    kZoneLabel, zone, more)));
+    return Explain("db-0");
+  };
+  AddNodes({"a1", "b1", "c1", "d1"});
+  AddGroup("className: standard, primarySelector: {matchLabels: {role: primary}}");
+  AddPod("db-0", "a1", "role: primary");
+  AddPod("db-1", "b1");
+  AddPod("db-2", "c1");
+  EXPECT_THAT(Explain("db-0"), HasSubstr("until SchedulingClass standard exists"));
+  EXPECT_THAT(wish("a"), HasSubstr("no node suits its class better"));
+  EXPECT_THAT(wish("b"), HasSubstr("switch over to db-1"));
+  EXPECT_THAT(wish("d"), HasSubstr("no member runs on a better node"));
+  EXPECT_THAT(wish("e"), HasSubstr("no node matches"));
+  EXPECT_THAT(wish("b", "nodeSelector: {kubernetes.io/hostname: a1}"), HasSubstr("exclude every node"));
+}
+
+TEST_F(ExplainCommand, TellsBallastsPartFromTheSchedulers) {
+  AddNodes({"a1", "b1"});
+  AddPod("db-0", "a1");
+  EXPECT_THAT(Explain("db-0"), HasSubstr("belongs to no ReplicaGroup"));
+  AddGroup("");
+  AddPod("db-1", "");
+  EXPECT_THAT(Explain("db-1"),
+              testing::AllOf(HasSubstr("default-scheduler has not looked"), HasSubstr("allows it on b1")));
+  Kubectl({"cordon", "b1"});
+  EXPECT_THAT(Explain("db-1"), HasSubstr("cordoned or not Ready: b1"));
+}
+
+}  // namespace
+}  // namespace ballast::lab
