@@ -21,8 +21,15 @@ TEST_F(ExplainCommand, Q7SuggestsAConstraintThatTheStockSchedulerEnforces) {
   const std::vector<std::tuple<std::string, int, std::string>> sets{{"three", 3, "anti-affinity rules"},
                                                                     {"five", 5, "topology spread constraints"}};
   for (const auto& [name, size, refusal] : sets) Apply(StatefulSetYaml(name, {size, "standard"}));
+  std::string last;
   for (const auto& [name, size, refusal] : sets) {
-    const std::string last = fmt::format("{}-{}", name, size - 1);
+    AwaitHealthy(name, size - 1);
+    Await("the member that is left over", [&, app = "app=" + name] {
+      last.clear();
+      Must(Api().List({kube::kPods, ns, app, "spec.nodeName="},
+                      [&](JsonView pod) { last = pod["metadata"]["name"].Text(); }));
+      return !last.empty();
+    });
     AwaitRefusal(last, "quorum");
     const JsonDocument explained = PluginJson(fmt::format("explain {} -n {}", last, ns));
     const JsonView finding = explained["findings"].Find("reason", "DomainFull");
@@ -39,7 +46,7 @@ TEST_F(ExplainCommand, Q7SuggestsAConstraintThatTheStockSchedulerEnforces) {
   }
 
   TheCluster().Apply("{apiVersion: v1, kind: Node, metadata: {name: bare}}");
-  EXPECT_THAT(Explain("three-2"), HasSubstr("label those nodes with topology.kubernetes.io/zone"));
+  EXPECT_THAT(Explain(last), HasSubstr("label those nodes with topology.kubernetes.io/zone"));
 }
 
 TEST_F(ExplainCommand, SaysWhatKeepsThePrimaryFromItsPlace) {
