@@ -33,3 +33,7 @@ foreach(tier unit cluster)
     endif()
   endforeach()
 endforeach()
+
+add_executable(bench-agent bench/agent/main.cpp)
+target_link_libraries(bench-agent PRIVATE ballast-lab-library)
+add_dependencies(bench-agent ballast-agent)
