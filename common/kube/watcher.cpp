@@ -9,6 +9,7 @@ namespace ballast::kube {
 namespace {
 
 constexpr Duration kGrace = 5s;
+constexpr Duration kLongestSilence = 90s;
 
 std::string DefinitionName(const Resource& resource) { return fmt::format("{}.{}", resource.plural, resource.Group()); }
 
@@ -142,15 +143,25 @@ Status Watcher::Watch(const std::stop_token& stop) {
     heard = true;
   });
   Status decoded;
-  Status ended = client_.WithStop(interruption.get_token())
-                     .Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), 90s},
-                            [&](std::string_view bytes) { return static_cast<bool>(decoded = stream.Feed(bytes)); });
+  MonoTime last_bytes = started;
+  Status ended =
+      client_.WithStop(interruption.get_token())
+          .Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), kLongestSilence},
+                 [&](std::string_view bytes) {
+                   last_bytes = MonoNow();
+                   return static_cast<bool>(decoded = stream.Feed(bytes));
+                 });
   if (!decoded) {
     // Resuming would meet the same unreadable event again.
     if (decoded.error().http_status == 0) version_.reset();
     return decoded;
   }
   if (interruption.stop_requested()) return {};
+  if (!ended && MonoNow() - last_bytes >= kLongestSilence) {
+    // A kind that never changes may get no bookmarks. A short watch tells that from a stall.
+    Hurry();
+    return {};
+  }
   if (!ended) return ended;
   if (stream.InsideEvent() || (!heard && MonoNow() - started < 900ms)) return Error{"the watch ended early"};
   const std::scoped_lock lock(mutex_);
