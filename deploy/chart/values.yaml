@@ -214,3 +214,20 @@ monitoring:
     enabled: false
     interval: 30s
     labels: {}
+  # A PrometheusRule made from alerts.yaml. Needs the Prometheus Operator.
+  alerts:
+    enabled: false
+    # On the PrometheusRule, for your Prometheus to select it by.
+    labels: {}
+    # On every alert, for routing.
+    ruleLabels: {}
+    # Where your people read docs/metrics.md.
+    runbookUrl: docs/metrics.md
+    # By alert: enabled, expr, for, labels, annotations. Such as {BallastGroupDegraded: {for: 2h}}.
+    overrides: {}
+  # A ConfigMap with dashboard.json, for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    # Default: the release's.
+    namespace: ""
+    labels: {grafana_dashboard: "1"}
