@@ -1,7 +1,9 @@
 #include "common/base/flags.h"
 #include "common/base/program.h"
+#include "tests/lab/agent.h"
 #include "tests/lab/ballast.h"
 #include "tests/lab/simulated_kubelet.h"
+#include "tests/lab/storage_driver.h"
 
 namespace ballast::lab {
 namespace {
@@ -20,6 +22,17 @@ Result<int> RunLab(int argc, char** argv) {
   const SimulatedKubelet kubelet(cluster.Api());
   Extender extender(cluster);
   const Service scheduler = StartScheduler(cluster);
+
+  // One mounted claim, volume/uploads, whose files are at <folder>/uploads.
+  cluster.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: volume}}");
+  StorageDriver storage(cluster.Api(), folder);
+  const VolumeSpec uploads{.ns = "volume", .claim = "uploads"};
+  storage.AddClass();
+  storage.Provision(uploads);
+  std::filesystem::create_directory_symlink(storage.Publish(uploads), folder.Path("uploads"));
+  Agent agent(cluster, {.kubelet_root = storage.KubeletRoot(), .node = "paris-1"});
+
+  agent.AwaitReady();
   extender.AwaitReady();
   RegisterWebhooks(cluster);
   folder.Write("ready", "");
