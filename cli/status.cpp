@@ -16,8 +16,8 @@ GroupRow Describe(ClusterView& cluster, const GroupView& view) {
     row.members.push_back({member.name, zone.value_or(""), member.pod ? member.pod->node : "", member.primary,
                            member.votes, member.Problem()});
   }
-  std::ranges::stable_sort(row.members, {}, [](const MemberRow& member) {
-    return std::tuple(member.node.empty() && member.zone.empty(), member.zone, member.node);
+  std::ranges::sort(row.members, {}, [](const MemberRow& member) {
+    return std::tuple(member.node.empty() && member.zone.empty(), member.zone, member.node, member.name);
   });
   for (const Finding& finding : GroupFindings(cluster, view)) row.notes.push_back(finding.message);
   for (const api::Hold& hold : rules::OutstandingHolds(group)) {

@@ -46,8 +46,8 @@ etcd::Send To(const Members& members, const api::ReplicaGroup& group, const kube
     call.timeout = timeout;
     return members.Send(group, pod, kClientPort, std::move(call));
   };
-  Login login = members.LoginFor(group);
-  return etcd::WithLogin(send, std::move(login.username), std::move(login.password), token);
+  const Login login = members.LoginFor(group);
+  return etcd::WithLogin(send, login.username, login.password, token);
 }
 
 Status AskInto(Report& report, const etcd::Send& send) {

@@ -49,7 +49,7 @@ std::vector<std::string> Hosts(JsonView urls) {
 
 }  // namespace
 
-Send WithLogin(Send send, std::string username, std::string password, std::string& token) {
+Send WithLogin(Send send, const std::string& username, const std::string& password, std::string& token) {
   if (username.empty()) return send;
   std::string login = R"({"name":)";
   AppendQuoted(login, username);

@@ -16,7 +16,7 @@ using Send = std::function<Result<http::Response>(http::Call)>;
 
 // For a cluster with user authentication: when a call is refused, logs in and repeats it. `token` is kept for later
 // calls and must outlive the result, which is for one thread.
-Send WithLogin(Send send, std::string username, std::string password, std::string& token);
+Send WithLogin(Send send, const std::string& username, const std::string& password, std::string& token);
 
 // Never 0 for a real member.
 using MemberId = std::uint64_t;
