@@ -13,7 +13,7 @@ namespace {
 
 constexpr Duration kKeepSecret = 20s;
 constexpr Duration kKeepFailure = 2s;
-constexpr Duration kKeepIdleClient = 1min;
+constexpr Duration kKeepUnusedTls = 1min;
 
 template <class Map>
 void DropExpired(Map& kept) {
@@ -50,25 +50,17 @@ Result<MemberConnections::Secret> MemberConnections::ReadSecret(const std::strin
   return secret;
 }
 
-Result<http::Client> MemberConnections::ClientFor(const std::string& url, const std::string& server_name,
-                                                  const Secret& secret) const {
-  const std::string key = fmt::format("{} {} {}", url, server_name, secret.version);
+Result<http::UntrustedPeer> MemberConnections::OverTls(const Secret& secret, const std::string& server_name) const {
+  const std::string key = fmt::format("{} {}", server_name, secret.version);
   const std::scoped_lock lock(mutex_);
-  auto kept = clients_.find(key);
-  if (kept == clients_.end()) {
-    using Verify = http::ClientOptions::Verify;
-    // Certificates seldom name a pod's IP, so the name is checked only where the user gives one.
-    const Verify with_ca = server_name.empty() ? Verify::kChainOnly : Verify::kChainAndName;
-    auto client =
-        http::Client::Create({.url = url,
-                              .tls = [tls = secret.tls] { return Result<http::ClientTls>(tls); },
-                              .verify = secret.tls.ca.empty() && server_name.empty() ? Verify::kNothing : with_ca,
-                              .server_name = server_name});
-    if (!client) return client;
-    DropExpired(clients_);
-    kept = clients_.emplace(key, Kept<http::Client>{*std::move(client)}).first;
+  auto kept = peers_.find(key);
+  if (kept == peers_.end()) {
+    auto peer = http::UntrustedPeer::OverTls(secret.tls, server_name);
+    if (!peer) return peer;
+    DropExpired(peers_);
+    kept = peers_.emplace(key, Kept<http::UntrustedPeer>{*std::move(peer)}).first;
   }
-  kept->second.until = MonoNow() + kKeepIdleClient;
+  kept->second.until = MonoNow() + kKeepUnusedTls;
   return kept->second.value;
 }
 
@@ -84,13 +76,13 @@ Result<http::Response> MemberConnections::Send(const api::ReplicaGroup& group, c
   const bool https =
       probe.https.value_or(endpoint.https || !secret->tls.ca.empty() || !secret->tls.pair.certificate.empty());
   const http::Address address{pod.ip, static_cast<std::uint16_t>(probe.port != 0 ? probe.port : endpoint.port)};
-  const auto client = ClientFor((https ? "https://" : "http://") + address.ToString(), probe.server_name, *secret);
-  if (!client) return client.error();
+  const auto peer = https ? OverTls(*secret, probe.server_name) : http::UntrustedPeer();
+  if (!peer) return peer.error();
   const auto authorizes = [](const auto& header) { return header.first == "Authorization"; };
   if (const Login& login = secret->login; !login.username.empty() && std::ranges::none_of(call.headers, authorizes)) {
     call.headers.emplace_back("Authorization", "Basic " + EncodeBase64(login.username + ":" + login.password));
   }
-  return client->Send(call);
+  return peer->Send(address, call);
 }
 
 Login MemberConnections::LoginFor(const api::ReplicaGroup& group) const {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/api/replica_group.h"
-#include "common/http/client.h"
+#include "common/http/untrusted_peer.h"
 #include "common/kube/client.h"
 #include "common/kube/objects.h"
 
@@ -57,12 +57,12 @@ class MemberConnections final : public Members {
   };
 
   Result<Secret> ReadSecret(const std::string& ns, const std::string& name) const;
-  Result<http::Client> ClientFor(const std::string& url, const std::string& server_name, const Secret& secret) const;
+  Result<http::UntrustedPeer> OverTls(const Secret& secret, const std::string& server_name) const;
 
   const kube::Client api_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, Kept<Result<Secret>>> secrets_;
-  mutable std::map<std::string, Kept<http::Client>> clients_;
+  mutable std::map<std::string, Kept<http::UntrustedPeer>> peers_;
 };
 
 }  // namespace ballast::profiles

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/http/address.h"
+#include "common/http/client.h"
+
+namespace ballast::http {
+
+// Calls servers that tenants run. cpprestsdk buffers a header or a chunk of any size before its caller sees a byte,
+// so a pod that answered without end could exhaust our memory. Here every part of a reply has a limit. Each call has
+// its own connection, so none is ever sent twice. Thread-safe.
+class UntrustedPeer {
+ public:
+  // With no CA and no name, the server's certificate is not checked. With a CA alone, only its signature is.
+  static Result<UntrustedPeer> OverTls(const ClientTls& tls, const std::string& server_name);
+  // Plain HTTP.
+  UntrustedPeer() = default;
+
+  // `address` must be an IP address.
+  Result<Response> Send(const Address& address, const Call& call) const;
+
+ private:
+  struct Tls;
+  std::shared_ptr<Tls> tls_;
+};
+
+}  // namespace ballast::http
