@@ -14,6 +14,7 @@
 namespace ballast::kube {
 namespace {
 
+constexpr std::string_view kBareReply = "the API server answered";
 constexpr int kPageSize = 500;
 constexpr Bytes kReplyLimit = MiB(256);
 constexpr Bytes kUnreadEventsLimit = MiB(64);
@@ -23,8 +24,7 @@ Error ErrorFrom(const http::Response& response) {
   const std::string_view message = status ? (*status)["message"].Text() : "";
   if (response.status == 401) return {"the API server does not accept our credentials (401 Unauthorized)", 401};
   if (!message.empty()) return {std::string(message), response.status};
-  return {fmt::format("the API server answered {}: {}", response.status, Trim(response.body).substr(0, 200)),
-          response.status};
+  return {fmt::format("{} {}: {}", kBareReply, response.status, Trim(response.body).substr(0, 200)), response.status};
 }
 
 std::optional<Duration> RetryAfter(const http::Response& response) {
@@ -157,7 +157,13 @@ Result<std::string> Client::Send(http::Call call) const {
 
 Result<JsonDocument> Client::Get(const Target& target) const {
   if (target.name.empty()) return Error{fmt::format("a {} needs a name", target.resource.kind), 404};
-  return Parsed(Send({.target = PathOf(target)}));
+  auto object = Parsed(Send({.target = PathOf(target)}));
+  // Only a CRD's path can be missing. For any other, a bare 404 comes from something in between, such as a balancer.
+  const bool built_in = target.resource.Group().find('.') == std::string_view::npos;
+  if (!object && built_in && object.error().NotFound() && object.error().message.starts_with(kBareReply)) {
+    return Error{object.error().message, 502};
+  }
+  return object;
 }
 
 Result<std::string> Client::List(const Scope& scope, const std::function<void(JsonView item)>& visit) const {

@@ -12,7 +12,10 @@ class ApiLedger final : public Ledger {
 
   Result<api::GroupPtr> ReadGroup(const std::string& key) override {
     const auto [ns, name] = kube::SplitKey(key);
-    return groups::ReadObject(api_, {kube::kReplicaGroups, ns, name}, api::ParseReplicaGroup);
+    auto group = groups::ReadObject(api_, {kube::kReplicaGroups, ns, name}, api::ParseReplicaGroup);
+    // A group that is gone allows everything, so one 404 is not enough to believe it.
+    if (group && !*group && view_.Cached().groups.Get(key)) return Error{"its ReplicaGroup has just disappeared"};
+    return group;
   }
 
   Result<groups::Facts> ReadFacts(const api::GroupPtr& group) override {
