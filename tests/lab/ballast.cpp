@@ -22,6 +22,7 @@ Command ExtenderCommand(const Cluster& cluster, const ExtenderOptions& options) 
                    "--tls-cert-file=" + cluster.ServingCertificate().certificate,
                    "--tls-key-file=" + cluster.ServingCertificate().key}};
   command.arguments.insert(command.arguments.end(), options.flags.begin(), options.flags.end());
+  command.environment = options.environment;
   return command;
 }
 
@@ -72,6 +73,16 @@ std::string Extender::MetricsUrl(const std::string& path) const {
 
 std::optional<double> Extender::Metric(const std::string& series) const {
   return MetricValue(Must(Fetch(MetricsUrl())).body, series);
+}
+
+bool Extender::Allows(const std::string& ns, const std::string& pod, bool dry_run) const {
+  const std::string review =
+      fmt::format(R"({{"request":{{"uid":"1","namespace":"{}","name":"{}","dryRun":{},"object":{{}},)"
+                  R"("resource":{{"resource":"pods"}},"subResource":"eviction"}}}})",
+                  ns, pod, dry_run);
+  return Must(JsonDocument::Parse(
+      Must(Fetch(WebhookUrl("/admit/eviction?timeout=5s"), review)).body))["response"]["allowed"]
+      .IsTrue();
 }
 
 Service StartScheduler(const Cluster& cluster, const SchedulerOptions& options) {

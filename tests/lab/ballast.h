@@ -17,6 +17,7 @@ struct ExtenderOptions {
   int replica = 0;
   std::string kubeconfig;  // the administrator's when empty
   std::vector<std::string> flags;
+  std::vector<std::string> environment;
 };
 
 class Extender : public Service {
@@ -28,6 +29,8 @@ class Extender : public Service {
   std::string WebhookUrl(const std::string& path) const;
   std::string MetricsUrl(const std::string& path = "/metrics") const;
   std::optional<double> Metric(const std::string& series) const;
+  // Whether it allows an eviction, asked directly, so that nothing is evicted.
+  bool Allows(const std::string& ns, const std::string& pod, bool dry_run = false) const;
 
  private:
   int replica_;

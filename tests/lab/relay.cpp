@@ -65,7 +65,7 @@ void Relay::Accept() {
   Descriptor client(accept4(*listener_, nullptr, nullptr, SOCK_CLOEXEC));
   Enable(client, IPPROTO_TCP, TCP_NODELAY);
   for (std::size_t tried = 0; tried < targets_.size(); ++tried) {
-    if (Descriptor server = Connect(targets_[turn_++ % targets_.size()])) {
+    if (Descriptor server = Connect(diversion_ != 0 ? diversion_.load() : targets_[turn_++ % targets_.size()])) {
       links_.push_back({std::move(client), std::move(server)});
       return;
     }

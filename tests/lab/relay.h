@@ -21,6 +21,8 @@ class Relay {
   int Port() const { return port_; }
   // While stalled, connections stay open and nothing passes.
   void Stall(bool stalled) { stalled_ = stalled; }
+  // New connections go to this port alone; 0 undoes it.
+  void Divert(int port) { diversion_ = port; }
   // Closes every connection.
   void Cut();
   std::size_t BytesFromClients() const { return from_clients_; }
@@ -41,6 +43,7 @@ class Relay {
   std::size_t turn_ = 0;
   std::vector<Link> links_;
   std::atomic<bool> stalled_ = false;
+  std::atomic<int> diversion_ = 0;
   std::atomic<bool> cut_ = false;
   std::atomic<std::size_t> from_clients_ = 0;
   std::atomic<std::size_t> to_clients_ = 0;

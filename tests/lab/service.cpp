@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/http/client.h"
@@ -25,6 +27,15 @@ int Service::Stop(int signal) {
   const auto exit_code = Wait(90s);
   if (!exit_code) throw std::runtime_error(command_.arguments[0] + " does not stop:\n" + LogTail());
   return *exit_code;
+}
+
+Bytes Service::Memory(const std::string& field) const {
+  const std::string status = Must(ReadFile(fmt::format("/proc/{}/status", Id())));
+  return KiB(std::stoll(status.substr(status.find(field + ":") + field.size() + 1)));
+}
+
+int Service::OpenDescriptors() const {
+  return static_cast<int>(std::ranges::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", Id()))));
 }
 
 std::string Service::Log() const { return Must(ReadFile(log_file_)); }
@@ -57,6 +68,10 @@ std::string Run(std::vector<std::string> arguments) {
   if (ran.exit_code != 0)
     throw std::runtime_error(fmt::format("{}: {}{}", Join(command.arguments, " "), ran.output, ran.errors));
   return ran.output;
+}
+
+std::int64_t Setting(const char* name, std::int64_t fallback) {
+  return ParseInt(Environment(name).value_or("")).value_or(fallback);
 }
 
 Result<http::Response> Fetch(const std::string& url, const std::string& body) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/bytes.h"
 #include "common/base/process.h"
 #include "common/http/message.h"
 
@@ -22,6 +23,10 @@ class Service {
   void Signal(int signal) const { process_->Signal(signal); }
   pid_t Id() const { return process_->Id(); }
 
+  // A figure in kB from /proc/PID/status, such as VmRSS or VmHWM.
+  Bytes Memory(const std::string& field) const;
+  int OpenDescriptors() const;
+
   std::string Log() const;
   std::string LogTail(int lines = 25) const;
   // Waits until `url` answers 200. Fails at once, with the log, if the program ends.
@@ -35,6 +40,9 @@ class Service {
 
 // Runs a command that must succeed, and returns its output.
 std::string Run(std::vector<std::string> arguments);
+
+// A number from the environment, for making a test longer or different.
+std::int64_t Setting(const char* name, std::int64_t fallback);
 
 // A GET, or with a body a POST, that checks no certificate.
 Result<http::Response> Fetch(const std::string& url, const std::string& body = {});

@@ -4,17 +4,11 @@
 #include <iostream>
 #include <random>
 
-#include "common/base/files.h"
-#include "common/base/text.h"
 #include "tests/lab/relay.h"
 #include "tests/support/ballast_test.h"
 
 namespace ballast::lab {
 namespace {
-
-std::int64_t Setting(const char* name, std::int64_t fallback) {
-  return ParseInt(Environment(name).value_or("")).value_or(fallback);
-}
 
 // Two replicas behind one address, as behind a Service.
 class EvictionRaceTest : public BallastTest {
@@ -38,19 +32,8 @@ class EvictionRaceTest : public BallastTest {
     }
     for (int i = 0; i < size; ++i) SetReady(Member(group, i), i < size - unready ? "true" : "false");
     for (const Extender* replica : {&*extender, &*second}) {
-      Await("a replica to see the group restored", [&] { return Review(*replica, Member(group, 0), true); });
+      Await("a replica to see the group restored", [&] { return replica->Allows(ns, Member(group, 0), true); });
     }
-  }
-
-  // Straight to one replica, so that nothing is evicted.
-  bool Review(const Extender& replica, const std::string& pod, bool dry_run = false) const {
-    const std::string review =
-        fmt::format(R"({{"request":{{"uid":"1","namespace":"{}","name":"{}","dryRun":{},"object":{{}},)"
-                    R"("resource":{{"resource":"pods"}},"subResource":"eviction"}}}})",
-                    ns, pod, dry_run);
-    return Must(JsonDocument::Parse(
-        Must(Fetch(replica.WebhookUrl("/admit/eviction"), review)).body))["response"]["allowed"]
-        .IsTrue();
   }
 
   // Evicts the first `count` members at once, and returns how many of them are gone or going.
@@ -75,8 +58,8 @@ class EvictionRaceTest : public BallastTest {
 TEST_F(EvictionRaceTest, Q11_AnApprovalBindsTheOtherReplicaThroughAPodUpdateAndARestart) {
   Apply(GroupYaml("db", "replicas: 3"));
   Restore("db", 3);
-  ASSERT_TRUE(Review(*extender, "db-0"));
-  EXPECT_FALSE(Review(*second, "db-1"));
+  ASSERT_TRUE(extender->Allows(ns, "db-0"));
+  EXPECT_FALSE(second->Allows(ns, "db-1"));
 
   Annotate(kube::kPods, "db-0", "example.com/unrelated", "1");
   for (Extender* replica : {&*extender, &*second}) {
@@ -94,7 +77,7 @@ TEST_F(EvictionRaceTest, Q11_AnApprovalBindsTheOtherReplicaThroughAPodUpdateAndA
 TEST_F(EvictionRaceTest, AReviewThatEvictsNothingLeavesOnlyAHoldThatExpires) {
   Apply(GroupYaml("db", "replicas: 3"));
   Restore("db", 3);
-  ASSERT_TRUE(Review(*extender, "db-0"));
+  ASSERT_TRUE(extender->Allows(ns, "db-0"));
   EXPECT_THAT(Evict("db-1"), IsRefusedWith("db-0 was just cleared"));
   AwaitHealthy("db", 3);
   Await("db-1 to be evicted", [&] { return static_cast<bool>(Evict("db-1")); });
@@ -118,10 +101,11 @@ TEST_F(EvictionRaceTest, SimultaneousEvictionsTakeExactlyWhatTheGroupCanSpare) {
 
     Extender* victim = random() % 5 == 0 ? &*(random() % 2 == 0 ? extender : second) : nullptr;
     const std::chrono::microseconds midway(random() % 40'000);
+    const int signal = random() % 4 == 0 ? SIGTERM : SIGKILL;
     int gone = Volley(group, size - unready, [&] {
       if (victim == nullptr) return;
       std::this_thread::sleep_for(midway);
-      victim->Stop(SIGKILL);
+      victim->Stop(signal);
     });
     ASSERT_LE(gone, spare);
     if (victim == nullptr) {
