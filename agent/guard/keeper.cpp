@@ -116,7 +116,7 @@ Keeper::Keeper(const kube::Client& api, KeeperOptions options, const Surveyor& s
 Status Keeper::ViewHealth() const {
   for (const kube::Store* store :
        std::initializer_list<const kube::Store*>{&deployments_, &budgets_, &nodes_, &pods_}) {
-    if (const Status health = store->Health(); !health) return health.error().Within(store->Kind().plural);
+    if (Status health = store->Health(); !health) return health;
   }
   return {};
 }
@@ -145,12 +145,12 @@ ControlPlane Keeper::Gather(const Survey& survey) const {
 // It runs after each survey and never on a change, so guards that briefly disagree cannot chase each other's writes.
 // Nor does it back off: the budget must rise within a round of the API server's return.
 WorkQueue::Outcome Keeper::Reconcile() {
-  Status outcome = ViewHealth();
+  if (!ViewHealth()) return WorkQueue::Done();  // the caches log their own troubles
+  Status outcome;
   const auto attempt = [&outcome](const Status& step) {
     if (outcome) outcome = UnlessOvertaken(step);
   };
-  const auto deployment = deployments_.Get(options_.ns, options_.name);
-  if (outcome && deployment) {
+  if (const auto deployment = deployments_.Get(options_.ns, options_.name)) {
     const Survey survey = surveyor_.Latest();
     // With another selector we would see the wrong nodes. The rollout is about to replace this pod.
     if (deployment->node_selector == node_selector_) {
