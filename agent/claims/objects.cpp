@@ -10,6 +10,13 @@ Bytes StorageOf(JsonView resources) {
   return size ? *size : Bytes();
 }
 
+// The API server does not check a reference to a claim, and one that no claim could match would make reads fail.
+bool CouldBeName(std::string_view text) {
+  constexpr std::size_t kLongest = 253;
+  return !text.empty() && text.size() <= kLongest && text[0] != '.' &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
+}
+
 kube::Object WithResizeAnnotations(JsonView json) {
   kube::Object object = kube::ParseObject(json, {resize::kAutoresizerPrefix, resize::kBallastPrefix});
   object.labels = {};
@@ -63,7 +70,7 @@ Pod ParsePod(JsonView json) {
         volume["ephemeral"] ? pod.name + "-" + name : volume["persistentVolumeClaim"]["claimName"].String();
     if (claim.empty()) {
       pod.inline_volumes.push_back(name);
-    } else if (!finished) {
+    } else if (!finished && CouldBeName(claim)) {
       pod.claims.push_back(kube::Key(pod.ns, claim));
     }
   }
@@ -78,8 +85,9 @@ Class ParseClass(JsonView json) {
 
 PersistentVolume ParsePersistentVolume(JsonView json) {
   const JsonView claim = json["spec"]["claimRef"];
-  return {claim["name"].Text().empty() ? "" : kube::Key(claim["namespace"].Text("default"), claim["name"].Text()),
-          static_cast<bool>(json["spec"]["hostPath"])};
+  const std::string_view ns = claim["namespace"].Text();
+  const std::string_view name = claim["name"].Text();
+  return {CouldBeName(ns) && CouldBeName(name) ? kube::Key(ns, name) : "", static_cast<bool>(json["spec"]["hostPath"])};
 }
 
 }  // namespace ballast::agent

@@ -78,6 +78,7 @@ void Sweep(std::vector<std::shared_ptr<Probe>> probes) {
   const auto all_done = [&round] { return round->working == 0; };
   std::unique_lock lock(round->mutex);
   for (Duration patience = kPatience; round->next < round->probes.size(); patience = kPatienceAfterDelay) {
+    const std::size_t at_start = round->next;
     try {
       // Never joined: it may never return.
       std::thread([round] { round->Work(); }).detach();
@@ -86,7 +87,6 @@ void Sweep(std::vector<std::shared_ptr<Probe>> probes) {
     }
     ++round->working;
     // A thread that has not started yet is short of CPU, and another would not help.
-    const std::size_t at_start = round->next;
     for (std::size_t seen = at_start; !round->finished.wait_for(lock, patience, all_done); seen = round->next) {
       if (round->next == seen && seen != at_start) break;
     }

@@ -78,6 +78,16 @@ TEST_F(Mounts, AGenericEphemeralVolumeIsFoundThroughItsPod) {
   AwaitMeasured("job-scratch");
 }
 
+TEST_F(Mounts, APodThatNamesAnImpossibleClaimAffectsNoOther) {
+  AddPod(
+      "odd",
+      "{name: a, persistentVolumeClaim: {claimName: 'a,b=c'}}, {name: b, persistentVolumeClaim: {claimName: 'a/%'}}");
+  MountedFull(Growing("data"));
+  StartAgent();
+  AwaitEvent("data", "ResizeFinished");
+  EXPECT_EQ(Must(Fetch(agent->Url("/readyz"))).status, 200);
+}
+
 TEST_F(Mounts, AMountThatComesBeforeItsObjectsIsMatchedLater) {
   const VolumeSpec spec = Growing("late");
   const ScriptedFilesystem full(driver->MountPoint(StorageDriver::VolumeName(spec)), Figures(MiB(64), {0}));
