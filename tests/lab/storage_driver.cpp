@@ -101,18 +101,16 @@ void StorageDriver::Bind(const VolumeSpec& spec) const {
   const std::string volume = VolumeName(spec);
   const Json size{{"storage", kube::FormatQuantity(spec.size)}};
   const Json common{{"accessModes", {"ReadWriteMany"}}, {"storageClassName", spec.storage_class}};
-  Json of_volume{{"capacity", size},
-                 {"claimRef", {{"namespace", spec.ns}, {"name", spec.claim}}},
-                 {"csi", {{"driver", kDriver}, {"volumeHandle", volume}}}};
-  Json of_claim{{"resources", {{"requests", size}}}, {"volumeName", volume}};
-  of_volume.update(common);
+  Json of_claim{{"resources", {{"requests", size}}}};
   of_claim.update(common);
+  const JsonDocument claim = Must(
+      api_.Post({kube::kClaims, spec.ns},
+                Dump({{"metadata", {{"name", spec.claim}, {"annotations", spec.annotations}}}, {"spec", of_claim}})));
+  Json of_volume{{"capacity", size},
+                 {"claimRef", {{"namespace", spec.ns}, {"name", spec.claim}, {"uid", claim["metadata"]["uid"].Text()}}},
+                 {"csi", {{"driver", kDriver}, {"volumeHandle", volume}}}};
+  of_volume.update(common);
   Must(api_.Post({kube::kVolumes}, Dump({{"metadata", {{"name", volume}}}, {"spec", of_volume}})));
-  // A claim that the controller meets before its volume waits for the next full pass.
-  Await("volume " + volume + " to be available",
-        [&] { return Must(api_.Get({kube::kVolumes, "", volume}))["status"]["phase"].Text() == "Available"; });
-  Must(api_.Post({kube::kClaims, spec.ns},
-                 Dump({{"metadata", {{"name", spec.claim}, {"annotations", spec.annotations}}}, {"spec", of_claim}})));
   Await("claim " + spec.claim + " to be bound",
         [&] { return Must(api_.Get({kube::kClaims, spec.ns, spec.claim}))["status"]["phase"].Text() == "Bound"; });
 }

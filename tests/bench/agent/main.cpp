@@ -8,6 +8,8 @@
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <deque>
+#include <future>
 
 #include "common/base/flags.h"
 #include "common/base/program.h"
@@ -101,7 +103,11 @@ class Bench {
  public:
   explicit Bench(Settings settings) : settings_(std::move(settings)) {
     driver_.AddClass();
-    for (int i = 0; i < settings_.volumes; ++i) AddVolume(i);
+    for (int i = 0; i < settings_.namespaces; ++i) {
+      cluster_.Apply(fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: {}}}}}", Spec(i).ns));
+    }
+    BindClaims();
+    for (int i = 0; i < settings_.volumes; ++i) AddPodAndMount(i);
     cluster_.Controllers().Stop(SIGKILL);
   }
 
@@ -163,12 +169,17 @@ class Bench {
     return driver_.MountPoint(StorageDriver::VolumeName(spec), pod_uids_.at(spec.claim));
   }
 
-  void AddVolume(int number) {
-    const VolumeSpec spec = Spec(number);
-    if (number < settings_.namespaces) {
-      cluster_.Apply(fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: {}}}}}", spec.ns));
+  void BindClaims() const {
+    constexpr std::size_t kAtOnce = 50;
+    std::deque<std::future<void>> binding;
+    for (int i = 0; i < settings_.volumes; ++i) {
+      binding.push_back(std::async(std::launch::async, [this, i] { driver_.Bind(Spec(i)); }));
+      for (; binding.size() > (i + 1 < settings_.volumes ? kAtOnce : 0); binding.pop_front()) binding.front().get();
     }
-    driver_.Bind(spec);
+  }
+
+  void AddPodAndMount(int number) {
+    const VolumeSpec spec = Spec(number);
     const auto pod = Must(cluster_.Api().Post(
         {kube::kPods, spec.ns},
         fmt::format(
