@@ -47,10 +47,6 @@ spec:
     expression: >-
       variables.growth <= 0 ||
       (isQuantity(variables.limit) && variables.request.sub(1).isLessThan(quantity(variables.limit)))
-  - message: the Ballast agent may not annotate a claim that has no resize.topolvm.io/storage_limit
-    expression: >-
-      variables.typedLimit != '' || variables.ownAnnotations.all(key, !(key in variables.newAnnotations) ||
-        (key in variables.oldAnnotations && variables.newAnnotations[key] == variables.oldAnnotations[key]))
   - message: the Ballast agent may change nothing in a claim's spec but its storage request
     expression: >-
       [[variables.old.spec, variables.new.spec, dyn('resources')],
