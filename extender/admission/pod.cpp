@@ -78,7 +78,9 @@ Result<Admission> PodAdmitter::Change(const Review& review, const kube::PodPtr& 
     if (wanted && group.DomainCap() == 1 && group.FindPod(pod->uid)->TakesSeat())
       changes.keep_apart_by = group.quorum.TopologyKeys();
   }
-  admission.json_patch = PodPatch(review.object, changes);
+  auto patch = PodPatch(review.object, changes);
+  if (!patch) return Admission::Refuse(400, patch.error().message);
+  admission.json_patch = *std::move(patch);
   return admission;
 }
 

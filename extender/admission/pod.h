@@ -6,7 +6,7 @@
 
 namespace ballast::extender {
 
-// /admit/pod: gives a new pod its class's rules and our scheduler. It refuses nothing. Thread-safe.
+// /admit/pod: gives a new pod its class's rules and our scheduler. It refuses no valid pod. Thread-safe.
 class PodAdmitter {
  public:
   PodAdmitter(const View& view, const Workloads& workloads, kube::Client api, std::string scheduler_name)

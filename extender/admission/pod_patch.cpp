@@ -71,9 +71,7 @@ void MergeClass(Json& spec, JsonView rules, const Json& siblings) {
   }
 }
 
-}  // namespace
-
-std::string PodPatch(JsonView pod, const PodChanges& changes) {
+std::string MakePatch(JsonView pod, const PodChanges& changes) {
   const Json siblings = changes.siblings ? Json::parse(kube::LabelSelectorJson(*changes.siblings)) : Json();
   Json before = Json::object();
   for (const char* field : {"nodeSelector", "affinity", "topologySpreadConstraints", "schedulerName"})
@@ -102,6 +100,16 @@ std::string PodPatch(JsonView pod, const PodChanges& changes) {
     }
   }
   return patch.is_null() ? "" : Dump(patch);
+}
+
+}  // namespace
+
+Result<std::string> PodPatch(JsonView pod, const PodChanges& changes) {
+  try {
+    return MakePatch(pod, changes);
+  } catch (const Json::type_error& failure) {
+    return Error{std::string("a field of the pod has the wrong type: ") + failure.what()};
+  }
 }
 
 }  // namespace ballast::extender

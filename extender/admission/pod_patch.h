@@ -20,6 +20,6 @@ struct PodChanges {
 
 // The JSON patch that makes the changes; empty if the pod has them already. A class's nodeSelector is a union that
 // the class wins, its required node affinity must hold together with the pod's, and its lists are joined to the pod's.
-std::string PodPatch(JsonView pod, const PodChanges& changes);
+Result<std::string> PodPatch(JsonView pod, const PodChanges& changes);
 
 }  // namespace ballast::extender

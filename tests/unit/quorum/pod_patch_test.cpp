@@ -16,8 +16,8 @@ JsonDocument Patched(const std::string& pod_spec, const std::string& class_spec)
   const JsonDocument pod = Yaml("{metadata: {}, spec: " + pod_spec + "}");
   const PodChanges changes{{Yaml(class_spec).Root().Dump()}, kube::LabelSelector::Equals({{"app", "db"}})};
   JsonDocument patched =
-      lab::Must(JsonDocument::Parse(Dump(ToJson(pod.Root()).patch(Json::parse(PodPatch(pod.Root(), changes))))));
-  EXPECT_EQ(PodPatch(patched.Root(), changes), "");
+      lab::Must(JsonDocument::Parse(Dump(ToJson(pod.Root()).patch(Json::parse(*PodPatch(pod.Root(), changes))))));
+  EXPECT_EQ(*PodPatch(patched.Root(), changes), "");
   return patched;
 }
 
