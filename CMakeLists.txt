@@ -3,6 +3,7 @@ project(ballast VERSION 0.1.0 DESCRIPTION "Keeps clustered applications on Kuber
 
 option(BALLAST_TESTS "Build the tests, the lab and the benchmarks" OFF)
 option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)
+set(BALLAST_SANITIZE "" CACHE STRING "address (with undefined behaviour and libFuzzer) or thread; needs clang")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,6 +21,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fsta
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports these inside std::string and std::optional when it optimises correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(BALLAST_SANITIZE)
+  set(sanitizers ${BALLAST_SANITIZE})
+  if(BALLAST_SANITIZE STREQUAL "address")
+    set(sanitizers address,undefined,float-cast-overflow,fuzzer-no-link)
+  endif()
+  # Unoptimised: it compiles in half the time, and no access is optimised out of the sanitizer's sight.
+  add_compile_options(-O0 -gline-tables-only -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${sanitizers})
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed LINKER:-z,relro,-z,now)

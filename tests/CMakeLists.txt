@@ -34,6 +34,5 @@ foreach(tier unit cluster)
   endforeach()
 endforeach()
 
-add_executable(bench-agent bench/agent/main.cpp)
-target_link_libraries(bench-agent PRIVATE ballast-lab-library)
-add_dependencies(bench-agent ballast-agent)
+add_subdirectory(fuzz)
+add_subdirectory(bench)

@@ -31,11 +31,14 @@ using OfferPtr = std::shared_ptr<const Offer>;
 // Thread-safe.
 class Offers {
  public:
-  // Ends a pod's offer once the pod is bound or gone. The view must have subscribed to `pods` before.
+  Offers() = default;
+  // Calls OnPodChange for each change. The view must have subscribed to `pods` before.
   explicit Offers(kube::Cache<kube::Pod>& pods);
 
   void Add(Offer offer);
   void Remove(const std::string& uid);
+  // Ends a pod's offer once the pod is bound or gone.
+  void OnPodChange(const kube::PodPtr& before, const kube::PodPtr& after);
 
   OfferPtr Of(const std::string& uid) const;
   // The offers of other pods in any of these groups. Take them before the groups' facts: a sibling is then in one or
@@ -43,7 +46,6 @@ class Offers {
   std::vector<OfferPtr> OfSiblings(const std::set<std::string>& groups, const std::string& uid) const;
 
  private:
-  void OnPodChange(const kube::PodPtr& before, const kube::PodPtr& after);
   void Erase(const std::string& uid);
 
   mutable std::mutex mutex_;

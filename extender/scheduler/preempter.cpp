@@ -95,6 +95,7 @@ Status Preempter::FindVictims(Attempt& attempt) const {
 
 void Preempter::KeepSpareable(Attempt& attempt) {
   std::vector<rules::Group> groups;
+  groups.reserve(attempt.victim_groups.size());
   for (const auto& [key, group] : attempt.victim_groups) groups.push_back(group);
   const rules::PreemptionPlan plan = rules::PlanPreemption(attempt.options, std::move(groups), kMostGroupsHeld);
   const auto note = [&](const std::string& group, const rules::Refusal& refusal) {

@@ -1,17 +1,18 @@
 #include "extender/scheduler/protocol.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace ballast::extender {
 namespace {
 
 // Go's decoder ignores the case of keys, and schedulers have sent both.
 JsonView Field(JsonView object, std::string_view name) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
   for (const auto& [key, value] : object.Fields()) {
-    if (key.size() == name.size() && strncasecmp(key.data(), name.data(), name.size()) == 0) return value;
+    if (std::ranges::equal(key, name, {}, lower, lower)) return value;
   }
   return {};
 }

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <ctime>
 #include <deque>
 #include <future>
 
 #include "common/base/flags.h"
 #include "common/base/program.h"
+#include "tests/bench/samples.h"
 #include "tests/lab/agent.h"
 #include "tests/lab/await.h"
 #include "tests/lab/relay.h"
@@ -33,19 +33,6 @@ struct Settings {
   int crossings = 100;
   Duration idle = 10s;
   std::string agent = BinaryPath("ballast-agent");
-};
-
-class Samples {
- public:
-  void Add(double value) { values_.insert(std::ranges::upper_bound(values_, value), value); }
-  double Quantile(double q) const {
-    return values_.at(static_cast<std::size_t>(std::max(1.0, std::ceil(q * static_cast<double>(values_.size())))) - 1);
-  }
-  double Median() const { return Quantile(0.5); }
-  std::string Summary() const { return fmt::format("{:.2f} ({:.2f} to {:.2f})", Median(), Quantile(0), Quantile(1)); }
-
- private:
-  std::vector<double> values_;  // sorted
 };
 
 struct Figures {

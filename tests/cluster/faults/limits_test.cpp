@@ -25,7 +25,7 @@ class LimitsTest : public FaultTest {
 
 TEST_F(LimitsTest, A400MbBodyToTheWebhookIsRefusedInBoundedMemory) {
   ExpectBoundedMemory([&] {
-    for (const char* framing : {"Content-Length: 400000000", "Transfer-Encoding: chunked"}) {
+    for (const char* framing : {"Content-Length: 400000000' -H 'Transfer-Encoding:", "Transfer-Encoding: chunked"}) {
       const std::string upload =
           fmt::format("head -c 400000000 /dev/zero | curl -sk -X POST -T - -H Expect: -H '{}' {}", framing,
                       extender->WebhookUrl("/admit/pod"));

@@ -1,0 +1,11 @@
+add_library(ballast-fuzz-targets STATIC targets.cpp)
+target_link_libraries(ballast-fuzz-targets PUBLIC ballast-extender-library ballast-agent-library)
+
+if(BALLAST_SANITIZE STREQUAL "address")
+  add_executable(ballast-fuzz main.cpp)
+  target_link_options(ballast-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  # Compiled, so that it is checked, but only libFuzzer can run it.
+  add_library(ballast-fuzz OBJECT main.cpp)
+endif()
+target_link_libraries(ballast-fuzz PRIVATE ballast-fuzz-targets)
