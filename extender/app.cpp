@@ -33,12 +33,14 @@ App::App(const Options& options, const kube::Client& api)
                           [this] {
                             status_.ReviewAll();
                             discovery_.ReviewAll();
+                            switchovers_.ReviewAll();
                           }}),
       events_(api, "ballast-extender", HostName()) {}
 
 App::~App() {
   servers_.clear();
   stop_.request_stop();
+  switchovers_.Stop();
   discovery_.Stop();
   status_.Stop();
   election_.Stop();
@@ -97,6 +99,7 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   waker_.Start();
   status_.Start();
   discovery_.Start();
+  switchovers_.Start();
   election_.Start();
   return {};
 }

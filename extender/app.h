@@ -9,6 +9,7 @@
 #include "extender/admission/pod.h"
 #include "extender/controllers/discovery.h"
 #include "extender/controllers/status.h"
+#include "extender/controllers/switchover.h"
 #include "extender/groups/observer.h"
 #include "extender/options.h"
 #include "extender/scheduler/placer.h"
@@ -37,6 +38,7 @@ class App {
   Caches caches_{api_};
   View view_{caches_};
   Workloads workloads_{caches_, view_, api_};
+  Census census_{view_};
   kube::Election election_;
   kube::EventRecorder events_;
   Reporter reporter_{caches_, events_, election_};
@@ -47,7 +49,7 @@ class App {
   Offers offers_{caches_.pods};
   CatchUp catch_up_{caches_, view_, api_};
   Waker waker_{caches_, view_, workloads_, offers_, api_};
-  Placer placer_{view_, workloads_, offers_, catch_up_, waker_, reporter_};
+  Placer placer_{view_, workloads_, offers_, catch_up_, waker_, reporter_, census_};
   Preempter preempter_{view_, workloads_, offers_, approvals_, reporter_, api_};
 
   EvictionGate evictions_{view_, workloads_, approvals_, reporter_, api_};
@@ -56,6 +58,15 @@ class App {
 
   StatusController status_{caches_, view_, api_, events_, election_};
   Discovery discovery_{caches_, view_, workloads_, api_, events_, election_};
+  SwitchoverController switchovers_{caches_,
+                                    view_,
+                                    census_,
+                                    api_,
+                                    members_,
+                                    events_,
+                                    election_,
+                                    reporter_.Registry(),
+                                    options_.max_concurrent_switchovers};
   std::vector<std::unique_ptr<http::Server>> servers_;
 };
 

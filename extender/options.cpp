@@ -34,10 +34,13 @@ void Options::AddTo(Flags& flags) {
   flags.Add("--scheduler-tls-key-file", scheduler_tls.key, "Its key");
   flags.Add("--scheduler-client-ca-file", scheduler_tls.client_ca,
             "Accept only schedulers with a certificate from this CA");
+  flags.Add("--max-concurrent-switchovers", max_concurrent_switchovers,
+            "The most switchovers under way in the cluster");
   flags.AddLogLevel(log_level);
 }
 
 Status Options::Check() const {
+  if (max_concurrent_switchovers < 1) return Error{"--max-concurrent-switchovers must be 1 or more"};
   if (!own_certificate.secret.empty() && !webhook_tls.certificate.empty()) {
     return Error{"pass either --tls-secret or --tls-cert-file, not both"};
   }

@@ -31,6 +31,7 @@ struct Options {
   TlsFiles webhook_tls;
   OwnCertificate own_certificate;
   TlsFiles scheduler_tls;
+  int max_concurrent_switchovers = 2;
   log::Level log_level = log::Level::kInfo;
 
   void AddTo(Flags& flags);

@@ -1,27 +1,23 @@
 #include "common/rules/scores.h"
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 namespace ballast::rules {
 namespace {
 
-// How well a node suits the primary.
-struct Fit {
-  bool required = false;
-  int weight = 0;
+// How good a place for the primary a node is.
+struct Appeal {
+  Fit fit;
+  int fewness = 0;  // of primaries nearby
 
-  auto operator<=>(const Fit&) const = default;
+  auto operator<=>(const Appeal&) const = default;
 };
-
-Fit FitOf(const kube::NodeAffinity& affinity, const kube::Node& node) {
-  if (!affinity.required.Matches(node.name, node.labels)) return {};
-  return {true, affinity.Weight(node.name, node.labels)};
-}
 
 // Higher is better, and earlier fields count first.
 struct Merit {
-  Fit fit;
+  Appeal appeal;
   bool leaves_room = true;
   int emptiness = 0;
 
@@ -30,21 +26,26 @@ struct Merit {
 
 enum class Part {
   kBystander,
-  kWanted,  // the likely primary, or the candidate that a later switchover needs
-  kEarlyStandby,
+  kPrimary,    // or likely to be
+  kCandidate,  // the member that a later switchover needs
+  kMakesWay,   // for one of those two, which is still to be placed
 };
 
+Appeal AppealOf(const api::PrimaryPolicy& policy, const PrimaryCounts& primaries, const kube::Node& node) {
+  return {FitOf(policy.affinity, node), -PrimariesNear(policy, primaries, node)};
+}
+
 // The best of the nodes that a member of the group could take now.
-std::vector<NodeId> BestForPrimary(const Placement& placement, const kube::NodeAffinity& affinity, Fit& best) {
+std::vector<NodeId> BestForPrimary(const Placement& placement, const PrimaryCounts& primaries, Appeal& best) {
   std::vector<NodeId> nodes;
-  best = {.required = true};
+  best = {{.required = true}, INT_MIN};
   for (NodeId id = 0; id < placement.Nodes().Nodes().size(); ++id) {
     const kube::Node& node = placement.Nodes().At(id);
     if (node.draining || placement.Check(id)) continue;
-    const Fit fit = FitOf(affinity, node);
-    if (fit > best) nodes.clear();
-    if (fit < best) continue;
-    best = fit;
+    const Appeal appeal = AppealOf(*placement.TheGroup().PrimaryPolicy(), primaries, node);
+    if (appeal > best) nodes.clear();
+    if (appeal < best) continue;
+    best = appeal;
     nodes.push_back(id);
   }
   return nodes;
@@ -54,44 +55,51 @@ Part PartOf(const Placement& placement, const kube::NodeAffinity& affinity, Fit 
   const Group& group = placement.TheGroup();
   const Member& member = placement.Placed();
   const Member* primary = group.Primary();
-  if (primary != nullptr ? primary->name == member.name : member.likely_primary) return Part::kWanted;
+  if (primary != nullptr ? primary->name == member.name : member.likely_primary) return Part::kPrimary;
 
   const auto any_other = [&](auto&& test) {
     return std::ranges::any_of(
         group.members, [&](const Member& other) { return other.name != member.name && other.node && test(other); });
   };
-  const bool primary_placed =
-      any_other([&](const Member& other) { return primary != nullptr ? other.primary : other.likely_primary; });
-  if (!primary_placed && (primary != nullptr || !group.first_primary_is_a_race)) return Part::kEarlyStandby;
-  const bool served =
-      any_other([&](const Member& other) { return other.votes && FitOf(affinity, *other.node) >= best; });
-  return served || !member.votes ? Part::kBystander : Part::kWanted;
+  const auto eligible = [](const Member& each) { return each.TakesSeat() && each.electable; };
+  if (primary == nullptr && group.first_primary_is_a_race) {
+    // The first to start tends to win.
+    if (eligible(member) && !any_other(eligible)) return Part::kPrimary;
+  } else if (!any_other(
+                 [&](const Member& other) { return primary != nullptr ? other.primary : other.likely_primary; })) {
+    return Part::kMakesWay;
+  }
+  if (any_other([&](const Member& other) { return eligible(other) && FitOf(affinity, *other.node) >= best; }))
+    return Part::kBystander;
+  return eligible(member) ? Part::kCandidate : Part::kMakesWay;
 }
 
-std::vector<Merit> Merits(const Placement& placement, std::span<const NodeId> candidates) {
+std::vector<Merit> Merits(const Placement& placement, std::span<const NodeId> candidates,
+                          const PrimaryCounts& primaries) {
   std::vector<Merit> merits(candidates.size());
   for (std::size_t i = 0; i < candidates.size(); ++i) merits[i].emptiness = -placement.Crowding(candidates[i]);
-  const api::ClassPtr& scheduling_class = placement.TheGroup().scheduling_class;
-  if (!scheduling_class || !scheduling_class->primary || scheduling_class->primary->affinity.empty()) return merits;
+  const api::PrimaryPolicy* policy = placement.TheGroup().PrimaryPolicy();
+  if (policy == nullptr || (policy->affinity.empty() && policy->spread_by.empty())) return merits;
 
-  const kube::NodeAffinity& affinity = scheduling_class->primary->affinity;
-  Fit best;
-  const std::vector<NodeId> wanted = BestForPrimary(placement, affinity, best);
-  const Part part = PartOf(placement, affinity, best);
-  if (part == Part::kWanted) {
-    for (std::size_t i = 0; i < candidates.size(); ++i)
-      merits[i].fit = FitOf(affinity, placement.Nodes().At(candidates[i]));
-  } else if (part == Part::kEarlyStandby) {
+  Appeal best;
+  const std::vector<NodeId> wanted = BestForPrimary(placement, primaries, best);
+  const Part part = PartOf(placement, policy->affinity, best.fit);
+  if (part == Part::kMakesWay) {
     const std::vector<bool> shuts_out = placement.WouldShutOut(wanted);
     for (std::size_t i = 0; i < candidates.size(); ++i) merits[i].leaves_room = !shuts_out[candidates[i]];
+  } else if (part != Part::kBystander) {
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      merits[i].appeal = AppealOf(*policy, primaries, placement.Nodes().At(candidates[i]));
+      if (part == Part::kCandidate) merits[i].appeal.fewness = 0;
+    }
   }
   return merits;
 }
 
 }  // namespace
 
-std::vector<int> Score(const Placement& placement, std::span<const NodeId> candidates) {
-  const std::vector<Merit> merits = Merits(placement, candidates);
+std::vector<int> Score(const Placement& placement, std::span<const NodeId> candidates, const PrimaryCounts& primaries) {
+  const std::vector<Merit> merits = Merits(placement, candidates, primaries);
   const std::set<Merit, std::greater<>> distinct(merits.begin(), merits.end());
   std::vector<int> scores(candidates.size());
   if (distinct.size() <= 1) return scores;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/groups/live.h"
+#include "common/rules/switchover.h"
 #include "extender/groups/affiliation.h"
 
 namespace ballast::extender {
@@ -39,12 +40,16 @@ std::optional<EvictionGate::Finding> EvictionGate::Judge(const rules::Group& gro
                                                          WallTime now) const {
   const kube::Pod& pod = *member.pod;
   rules::Objection objection = rules::MayDisrupt(group, member);
+  // Before the budget, since an operator's budget may refuse the primary for as long as it is the primary.
+  const rules::Objection moves_first = objection ? std::nullopt : rules::AwaitsSwitchover(group, member, now);
+  if (moves_first) objection = moves_first;
   if (!objection && rules::NeedsHold(member)) {
     objection = rules::BudgetObjection(pod, view_.Cached().budgets.By(view_.Cached().budgets_by_namespace, pod.ns));
   }
   if (!objection) return std::nullopt;
   return Finding{group.Key(), *std::move(objection), group.quorum.OnlyWarns(),
-                 rules::ReadOverride(pod, member.node.get(), now)};
+                 rules::ReadOverride(pod, member.node.get(), now),
+                 moves_first && !rules::DrainIsRequested(group, member)};
 }
 
 std::optional<EvictionGate::Finding> EvictionGate::JudgeFromCache(const kube::PodPtr& pod) const {
@@ -56,7 +61,9 @@ std::optional<EvictionGate::Finding> EvictionGate::JudgeFromCache(const kube::Po
     const api::GroupPtr stored = view_.Cached().groups.Get(group.Key());
     const profiles::Profile* profile = stored ? profiles::Find(stored->spec.profile) : nullptr;
     if (profile != nullptr && profile->Observes()) continue;
-    if (auto finding = Judge(group, *group.FindPod(pod->uid), WallNow()); finding && finding->Stands()) return finding;
+    if (auto finding = Judge(group, *group.FindPod(pod->uid), WallNow());
+        finding && finding->Stands() && !finding->asks_for_switchover)
+      return finding;
   }
   return std::nullopt;
 }
@@ -101,6 +108,12 @@ Result<EvictionGate::Findings> EvictionGate::JudgeLive(const Review& review, con
                          {member->pod->uid, pod->name, api::Hold::Purpose::kEviction, "", now + api::kHoldLifetime});
         });
     if (!decided) return decided.error();
+    if (finding && finding->Stands() && finding->asks_for_switchover && !review.dry_run) {
+      const auto asked = api_.Until(review.deadline)
+                             .Patch({kube::kReplicaGroups, pod->ns, kube::SplitKey(key).second, "status"},
+                                    api::DrainRequestPatch({pod->uid, WallNow()}));
+      if (!asked) return asked.error();
+    }
     if (finding) findings.push_back(*finding);
     if (finding && finding->Stands()) break;
   }

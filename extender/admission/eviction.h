@@ -22,6 +22,7 @@ class EvictionGate {
     rules::Refusal refusal;
     bool only_warns = false;
     rules::Override override;
+    bool asks_for_switchover = false;  // which nobody has asked for yet
 
     bool Stands() const { return !only_warns && !override.active; }
   };

@@ -142,7 +142,8 @@ std::vector<int> Placer::Prioritize(const NodesRequest& request) const {
     }
   }
   // Of overlapping groups, the first by name has the say.
-  const std::vector<int> known = rules::Score(situation->Placements().front(), nodes);
+  const std::vector<int> known =
+      rules::Score(situation->Placements().front(), nodes, census_.Around(situation->Groups().front()));
   std::vector<int> scores(request.names.size());
   for (std::size_t i = 0; i < known.size(); ++i) scores[positions[i]] = known[i];
   return scores;

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <vector>
 
+#include "extender/groups/census.h"
 #include "extender/reporter.h"
 #include "extender/scheduler/catch_up.h"
 #include "extender/scheduler/protocol.h"
@@ -15,8 +16,14 @@ namespace ballast::extender {
 class Placer {
  public:
   Placer(const View& view, const Workloads& workloads, Offers& offers, CatchUp& catch_up, Waker& waker,
-         Reporter& reporter)
-      : view_(view), workloads_(workloads), offers_(offers), catch_up_(catch_up), waker_(waker), reporter_(reporter) {}
+         Reporter& reporter, Census& census)
+      : view_(view),
+        workloads_(workloads),
+        offers_(offers),
+        catch_up_(catch_up),
+        waker_(waker),
+        reporter_(reporter),
+        census_(census) {}
 
   // An error means that nothing can be said about this pod for now.
   Result<Filtered> Filter(const NodesRequest& request);
@@ -36,6 +43,7 @@ class Placer {
   CatchUp& catch_up_;
   Waker& waker_;
   Reporter& reporter_;
+  Census& census_;
   std::mutex deciding_;  // from reading the siblings' offers until this pod's is added
 };
 

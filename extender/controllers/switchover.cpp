@@ -1,0 +1,250 @@
+#include "extender/controllers/switchover.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/groups/assess.h"
+#include "common/groups/live.h"
+#include "common/rules/disruption.h"
+#include "common/rules/resize_policy.h"
+
+namespace ballast::extender {
+namespace {
+
+using Act = rules::SwitchoverStep::Act;
+
+constexpr Duration kGatherChanges = 250ms;
+constexpr Duration kCachePatience = 10s;
+constexpr int kMostSwaps = 10;
+constexpr const char* kMoving = "moving";
+
+const api::Condition* Placed(const api::ReplicaGroup& group) {
+  const auto found = std::ranges::find(group.conditions, rules::kPrimaryPlacedCondition, &api::Condition::type);
+  return found == group.conditions.end() ? nullptr : &*found;
+}
+
+// The timers and transient states end by themselves; the others need a person.
+bool NeedsAttention(std::string_view reason) {
+  using enum rules::PrimaryState;
+  return std::ranges::any_of(std::array{kNoMatchingNode, kDisjointRules, kNoCandidate, kUnsupported, kKeepsBeingUndone,
+                                        kLagUnknown, kLagging, kStuck},
+                             [&](rules::PrimaryState state) { return rules::Name(state) == reason; });
+}
+
+}  // namespace
+
+SwitchoverController::SwitchoverController(Caches& caches, View& view, Census& census, kube::Client api,
+                                           const profiles::Members& members, kube::EventRecorder& events,
+                                           const kube::Election& election, prometheus::Registry& registry,
+                                           int most_moving)
+    : view_(view),
+      census_(census),
+      api_(std::move(api)),
+      members_(members),
+      events_(events),
+      election_(election),
+      most_moving_(most_moving),
+      groups_with_intent_(caches.groups.AddIndex([](const api::ReplicaGroup& group) {
+        return std::vector<std::string>(group.switchover.intent ? 1 : 0, kMoving);
+      })),
+      attempts_(prometheus::BuildCounter()
+                    .Name("ballast_switchovers_total")
+                    .Help("Switchovers that have ended, and successful ones that were reverted later.")
+                    .Register(registry)),
+      durations_(prometheus::BuildHistogram()
+                     .Name("ballast_switchover_duration_seconds")
+                     .Help("The time from the intent until the role was seen on its target.")
+                     .Register(registry)),
+      queue_("switchover", [this](const std::string& key) { return Reconcile(key); }) {
+  const auto review = [this](const std::string& key) { queue_.Add(key, kGatherChanges); };
+  view.OnGroupChange(review);
+  view.OnObservation(review);
+  // One primary more or fewer in a domain can give any group of the class a reason to move.
+  caches.groups.OnChange([this, &caches](const api::GroupPtr& before, const api::GroupPtr& after) {
+    if (!before || (after && before->switchover.node == after->switchover.node) || before->switchover.node.empty())
+      return;
+    const api::ClassPtr scheduling_class = view_.Class(before->spec.class_name);
+    if (!scheduling_class || !scheduling_class->primary || scheduling_class->primary->spread_by.empty()) return;
+    for (const api::GroupPtr& group : caches.groups.By(caches.groups_by_class, before->spec.class_name))
+      queue_.Add(group->Key(), kGatherChanges);
+  });
+}
+
+void SwitchoverController::ReviewAll() {
+  for (const api::GroupPtr& group : view_.Cached().groups.All()) queue_.Add(group->Key());
+}
+
+Result<api::GroupPtr> SwitchoverController::ReadGroup(const std::string& key) const {
+  const auto [ns, name] = kube::SplitKey(key);
+  return groups::ReadObject(api_, {kube::kReplicaGroups, ns, name}, api::ParseReplicaGroup);
+}
+
+void SwitchoverController::Plan(Look& look) {
+  const auto topology = view_.Nodes();
+  const auto cannot_grow = [&](const std::string& name) {
+    const auto claim = view_.Cached().claims.Get(look.group.ns, name);
+    return claim && claim->annotations.Has(resize::kCannotGrowKey);
+  };
+  rules::Surroundings around{*topology, census_.Around(look.group), {}, most_moving_, cannot_grow, look.examined};
+  for (const api::GroupPtr& other : view_.Cached().groups.By(groups_with_intent_, kMoving)) {
+    if (other->Key() != look.group.Key()) around.moving.push_back(other->Key());
+  }
+  look.step = rules::PlanSwitchover(look.group, around, WallNow());
+}
+
+SwitchoverController::Look SwitchoverController::Consider(groups::Facts facts) {
+  Look look{std::move(facts)};
+  look.profile = profiles::Find(look.facts.group->spec.profile);
+  look.group = groups::Assess(look.facts);
+  look.group.holds = rules::OutstandingHolds(look.group);
+  Plan(look);
+  if (look.step.act == Act::kExamine) {
+    if (look.profile != nullptr) look.profile->Examine(look.facts, members_, look.group);
+    look.examined = true;
+    Plan(look);
+  }
+  return look;
+}
+
+WorkQueue::Outcome SwitchoverController::Reconcile(const std::string& key) {
+  const api::GroupPtr stored = view_.Cached().groups.Get(key);
+  if (!stored || !election_.IsLeader()) return WorkQueue::Done();
+  if (!view_.Cached().Health()) return 1s;
+  if (stored->switchover.intent) return ReconcileLive(key);
+  const Look look = Consider(view_.FactsOf(stored));
+  if (look.step.act != Act::kNothing || look.step.status != stored->switchover) return ReconcileLive(key);
+  const auto written = Store(look);
+  if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
+  return look.step.look_again;
+}
+
+// The group is read before its members, as for an eviction. So of an intent and a hold, the later one either sees
+// the earlier or loses the swap.
+WorkQueue::Outcome SwitchoverController::ReconcileLive(const std::string& key) {
+  const auto stored = ReadGroup(key);
+  if (!stored) return stored.error();
+  if (!*stored) return WorkQueue::Done();
+  groups::Facts facts = view_.FactsOf(*stored);
+  if (const Status read = groups::ReadMembers(api_, facts); !read) return read.error();
+  groups::Observe(members_, facts);
+  Look look = Consider(std::move(facts));
+  if (!election_.IsLeader()) return WorkQueue::Done();
+
+  const bool starts = look.step.status.intent && !(*stored)->switchover.intent;
+  const auto written = starts ? StoreNewIntent(look) : Store(look);
+  if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
+  Status acted;
+  if (look.step.act == Act::kPromote) acted = Promote(look, *written);
+  if (look.step.act == Act::kWithdraw) acted = look.profile->Withdraw(look.facts, api_);
+  if (acted) return look.step.look_again;
+  if (look.step.act == Act::kWithdraw && !acted.error().Conflict())
+    events_.Warning(kube::kReplicaGroups, **written, "SwitchoverNotWithdrawn", acted.error().message);
+  return acted.error();
+}
+
+Result<api::GroupPtr> SwitchoverController::StoreNewIntent(Look& look) {
+  const std::scoped_lock lock(starting_);
+  Plan(look);
+  auto written = Store(look);
+  if (!look.step.status.intent || (!written && written.error().http_status / 100 == 4)) return written;
+  // After any other error, the intent may have been stored all the same.
+  const std::string key = look.group.Key();
+  for (const MonoTime deadline = MonoNow() + kCachePatience; MonoNow() < deadline && election_.IsLeader();) {
+    const std::uint64_t revision = view_.Revision();
+    const api::GroupPtr cached = view_.Cached().groups.Get(key);
+    if (!cached || cached->switchover.intent == look.step.status.intent) break;
+    view_.AwaitRevisionAfter(revision, MonoNow() + 100ms);
+  }
+  census_.Changed(key);
+  return written;
+}
+
+Result<api::GroupPtr> SwitchoverController::Store(const Look& look) {
+  const api::GroupPtr& stored = look.facts.group;
+  std::vector<api::Condition> conditions = stored->conditions;
+  if (look.step.report) {
+    api::Condition condition = look.step.report->AsCondition();
+    condition.observed_generation = stored->generation;
+    api::SetCondition(conditions, std::move(condition), look.facts.now);
+  } else {
+    std::erase_if(conditions, [](const api::Condition& each) { return each.type == rules::kPrimaryPlacedCondition; });
+  }
+  return Store(stored, look.step.status, conditions);
+}
+
+Result<api::GroupPtr> SwitchoverController::Store(const api::GroupPtr& stored, const api::SwitchoverStatus& status,
+                                                  const std::vector<api::Condition>& conditions) {
+  if (status == stored->switchover && conditions == stored->conditions) return stored;
+  const auto json = api_.Patch({kube::kReplicaGroups, stored->ns, stored->name, "status"},
+                               api::StatusPatch(*stored, {.conditions = conditions, .switchover = status}));
+  if (!json) return json.error();
+  auto written = std::make_shared<const api::ReplicaGroup>(api::ParseReplicaGroup(json->Root()));
+  Announce(*stored, *written);
+  return written;
+}
+
+Status SwitchoverController::Promote(const Look& look, api::GroupPtr stored) {
+  const api::Intent& intent = *look.step.status.intent;
+  const auto named = [&](const std::string& name) -> const rules::Member& {
+    return *std::ranges::find(look.group.members, name, &rules::Member::name);
+  };
+  const Status reply = look.profile->Promote(look.facts, {named(intent.from), named(intent.to)}, {api_, members_});
+  if (!reply) log::Info("a switchover was not confirmed", {{"group", stored->Key()}, {"error", reply.error().message}});
+
+  // The members' status changes all through a switchover, so this swap often fails at first.
+  for (int swap = 0; stored && stored->switchover.intent == intent; ++swap) {
+    const auto written =
+        Store(stored, rules::AfterRequest(look.group, stored->switchover, reply, WallNow()), stored->conditions);
+    if (written || !written.error().Conflict() || swap == kMostSwaps) return written;
+    const auto current = ReadGroup(stored->Key());
+    if (!current) return current;
+    stored = *current;
+  }
+  return {};
+}
+
+void SwitchoverController::Announce(const api::ReplicaGroup& before, const api::ReplicaGroup& after) {
+  const api::SwitchoverStatus& status = after.switchover;
+  if (status.last_attempt && status.last_attempt != before.switchover.last_attempt)
+    AnnounceAttempt(before, *status.last_attempt);
+  if (const auto& intent = status.intent; intent && !before.switchover.intent) {
+    const std::string message = fmt::format("moving the primary from {} to {} on {} (cause: {})", intent->from,
+                                            intent->to, intent->node, api::Name(intent->cause));
+    log::Info(message, {{"group", after.Key()}});
+    events_.Normal(kube::kReplicaGroups, after, "SwitchoverStarted", message);
+  }
+  const api::Condition* was = Placed(before);
+  const api::Condition* is = Placed(after);
+  if (is == nullptr || (was != nullptr && was->reason == is->reason)) return;
+  if (is->reason == rules::Name(rules::PrimaryState::kReportOnly))
+    events_.Normal(kube::kReplicaGroups, after, "SwitchoverWouldStart", is->message);
+  if (NeedsAttention(is->reason)) {
+    const bool stuck = is->reason == rules::Name(rules::PrimaryState::kStuck);
+    events_.Warning(kube::kReplicaGroups, after, stuck ? "SwitchoverStuck" : "PrimaryMisplaced", is->message);
+  }
+}
+
+void SwitchoverController::AnnounceAttempt(const api::ReplicaGroup& before, const api::Attempt& attempt) {
+  const std::string result(api::Name(attempt.result));
+  const std::string& profile = before.spec.profile;
+  attempts_.Add({{"profile", profile}, {"cause", std::string(api::Name(attempt.cause))}, {"result", result}})
+      .Increment();
+  const std::string move = fmt::format("from {} to {}", attempt.from, attempt.to);
+  log::Info("a switchover has ended",
+            {{"group", before.Key()}, {"move", move}, {"result", result}, {"message", attempt.message}});
+  if (attempt.result != api::SwitchoverResult::kSucceeded) {
+    const bool reverted = attempt.result == api::SwitchoverResult::kReverted;
+    events_.Warning(kube::kReplicaGroups, before, reverted ? "SwitchoverReverted" : "SwitchoverFailed",
+                    fmt::format("the switchover {}: {}", move, attempt.message));
+    return;
+  }
+  events_.Normal(kube::kReplicaGroups, before, "SwitchoverSucceeded", "the primary has moved " + move);
+  if (const auto& intent = before.switchover.intent) {
+    durations_.Add({{"profile", profile}}, prometheus::Histogram::BucketBoundaries{1, 2, 5, 10, 20, 60, 120, 300})
+        .Observe(Seconds(attempt.finished - intent->started));
+  }
+}
+
+}  // namespace ballast::extender

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <mutex>
+
+#include "common/base/work_queue.h"
+#include "common/kube/events.h"
+#include "common/kube/lease.h"
+#include "common/profiles/profile.h"
+#include "common/rules/switchover.h"
+#include "extender/groups/census.h"
+
+namespace ballast::extender {
+
+// On the leader: carries out what rules::PlanSwitchover decides. The caches are enough to explain why nothing happens;
+// timers, intents and requests follow only from live reads.
+class SwitchoverController {
+ public:
+  SwitchoverController(Caches& caches, View& view, Census& census, kube::Client api, const profiles::Members& members,
+                       kube::EventRecorder& events, const kube::Election& election, prometheus::Registry& registry,
+                       int most_moving);
+
+  // A thread waits while a member is asked, for seconds if it is cut off.
+  void Start() { queue_.Start(8); }
+  void Stop() { queue_.Stop(); }
+  void ReviewAll();
+
+ private:
+  struct Look {
+    groups::Facts facts;
+    const profiles::Profile* profile = nullptr;
+    rules::Group group;
+    bool examined = false;
+    rules::SwitchoverStep step;
+  };
+
+  WorkQueue::Outcome Reconcile(const std::string& key);
+  WorkQueue::Outcome ReconcileLive(const std::string& key);
+  Result<api::GroupPtr> ReadGroup(const std::string& key) const;
+  Look Consider(groups::Facts facts);
+  void Plan(Look& look);
+  Result<api::GroupPtr> Store(const api::GroupPtr& stored, const api::SwitchoverStatus& status,
+                              const std::vector<api::Condition>& conditions);
+  Result<api::GroupPtr> Store(const Look& look);
+  Result<api::GroupPtr> StoreNewIntent(Look& look);
+  Status Promote(const Look& look, api::GroupPtr stored);
+  void Announce(const api::ReplicaGroup& before, const api::ReplicaGroup& after);
+  void AnnounceAttempt(const api::ReplicaGroup& before, const api::Attempt& attempt);
+
+  const View& view_;
+  Census& census_;
+  const kube::Client api_;
+  const profiles::Members& members_;
+  kube::EventRecorder& events_;
+  const kube::Election& election_;
+  const int most_moving_;
+  const kube::Cache<api::ReplicaGroup>::IndexId groups_with_intent_;
+  prometheus::Family<prometheus::Counter>& attempts_;
+  prometheus::Family<prometheus::Histogram>& durations_;
+  std::mutex starting_;  // from counting the intents and primaries until the cache shows one more
+  WorkQueue queue_;
+};
+
+}  // namespace ballast::extender
