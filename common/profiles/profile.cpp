@@ -12,7 +12,7 @@ std::vector<kube::LabelSelector> Profile::Selectors(const api::GroupSpec& spec) 
 
 std::span<const Profile* const> All() {
   static const std::array kProfiles{
-      &Etcd(),
+      &Cnpg(),    &Etcd(), &MariaDb(), &Patroni(), &PerconaMongoDb(),
       &Generic(),  // last: it recognises every StatefulSet
   };
   return kProfiles;
