@@ -9,6 +9,7 @@
 #include "cli/installation.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
+#include "common/rules/switchover.h"
 
 namespace ballast::cli {
 namespace {
@@ -88,7 +89,12 @@ std::vector<kube::BudgetPtr>& DrainSimulation::BudgetsOf(const std::string& ns) 
 
 void DrainSimulation::JudgeInGroup(const kube::Pod& pod, const rules::Group& group, EvictionRow& row) {
   const rules::Objection objection = rules::MayDisrupt(group, *group.FindPod(pod.uid));
-  if (!objection) return;
+  if (!objection) {
+    if (!GateOf(pod.ns).absent.empty()) return;
+    const rules::Objection first = rules::AwaitsSwitchover(group, *group.FindPod(pod.uid), cluster_.Now());
+    if (first) Record(row, Verdict::kAllowed, Name(first->reason), first->message);
+    return;
+  }
   const rules::Override override = rules::ReadOverride(pod, cluster_.Node(pod.node).get(), cluster_.Now());
   std::string bypass = GateOf(pod.ns).absent;
   if (group.quorum.OnlyWarns()) bypass = "the group has quorum.enforcement: Warn";

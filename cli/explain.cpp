@@ -104,10 +104,9 @@ Finding Groupless(const kube::Pod& pod) {
 }
 
 Finding Eviction(const kube::Pod& pod, const std::optional<EvictionRow>& row) {
-  if (!row || row->verdict == EvictionRow::Verdict::kAllowed) {
-    return {Level::kOk, "MayGo", pod.Key(), "it may be evicted now"};
-  }
-  return {Level::kWarning, row->reason, pod.Key(), row->message};
+  if (!row || row->message.empty()) return {Level::kOk, "MayGo", pod.Key(), "it may be evicted now"};
+  return {row->verdict == EvictionRow::Verdict::kAllowed ? Level::kInfo : Level::kWarning, row->reason, pod.Key(),
+          row->message};
 }
 
 }  // namespace
@@ -134,7 +133,9 @@ Result<Findings> Explain(ClusterView& cluster, const std::string& ns, const std:
     } else if (member.pod->AwaitsNode() && !view.group.unusable) {
       ExplainWaiting(cluster, view, member, findings);
     }
-    std::ranges::move(ExplainPrimary(cluster.Nodes(), view), std::back_inserter(findings));
+    if (auto primary = ExplainPrimary(view); primary && primary->level == Level::kOk) {
+      findings.push_back(*std::move(primary));
+    }
     std::ranges::move(GroupFindings(cluster, view), std::back_inserter(findings));
   }
   if (!pod.node.empty()) findings.push_back(Eviction(pod, DrainSimulation(cluster, groups).Evict(pod)));

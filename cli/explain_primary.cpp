@@ -1,84 +1,59 @@
 #include "cli/explain_primary.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
-#include "cli/findings.h"
+#include "common/rules/switchover.h"
 
 namespace ballast::cli {
 namespace {
 
 using Level = Finding::Level;
+using enum rules::PrimaryState;
 
-std::pair<bool, int> Fit(const kube::NodeAffinity& wish, const kube::Node& node) {
-  return {wish.required.Matches(node.name, node.labels), wish.Weight(node.name, node.labels)};
-}
+struct Advice {
+  rules::PrimaryState state;
+  Level level;
+  const char* fix = "";
+};
 
-Finding Place(const rules::Topology& nodes, const GroupView& view) {
-  const rules::Group& group = view.group;
-  const api::SchedulingClass& wishing = *group.scheduling_class;
-  const kube::NodeAffinity& wish = wishing.primary->affinity;
-  const bool generic = view.facts.group->spec.profile == "generic";
-  const rules::Member* primary = group.Primary();
-  if (primary == nullptr || !primary->node) {
-    return {Level::kWarning, "PrimaryUnknown", group.Key(), "no primary is known",
-            generic && !view.facts.group->spec.primary_selector ? "set spec.primarySelector on the ReplicaGroup" : ""};
-  }
-  const auto present = Fit(wish, *primary->node);
-  const auto better = [&](const kube::NodePtr& node) { return node && Fit(wish, *node) > present; };
-  const auto usable = [&](const kube::NodePtr& node) {
-    return better(node) && Fit(wish, *node).first && wishing.Admits(*node);
-  };
-  const std::string where = fmt::format("the primary {} is on {}", primary->name, primary->node->name);
-  const auto misplaced = [&](const std::string& cause, std::string fix) {
-    return Finding{Level::kWarning, "PrimaryMisplaced", group.Key(),
-                   fmt::format("{}, not where SchedulingClass {} wants it: {}", where, wishing.name, cause),
-                   std::move(fix)};
-  };
-  if (std::ranges::none_of(nodes.Nodes(), usable)) {
-    if (present.first)
-      return {Level::kOk, "PrimaryPlaced", group.Key(), where + ", and no node suits its class better"};
-    if (std::ranges::none_of(nodes.Nodes(), [&](const auto& node) { return Fit(wish, *node).first; })) {
-      return misplaced("no node matches primary.nodeAffinity", "add such a node, or correct the class");
-    }
-    return misplaced("the class's rules for all members exclude every node that the primary may use",
-                     "correct the class so that the two overlap");
-  }
-  std::vector<std::string> candidates;
-  for (const rules::Member& member : group.members) {
-    if (member.votes && usable(member.node)) candidates.push_back(member.name);
-  }
-  if (candidates.empty()) {
-    return misplaced("no member runs on a better node",
-                     "evict a standby whose volume can follow it; the new pod is drawn to such a node");
-  }
-  if (generic) {
-    return misplaced("the generic profile cannot move a primary",
-                     "use the application's own tools to switch over to " + Some(candidates));
-  }
-  if (!wishing.primary->switchover.enabled) {
-    return misplaced(fmt::format("switchovers are off, though {} would suit", Some(candidates)),
-                     "set primary.switchoverPolicy.enabled: true on the class");
-  }
-  return misplaced(Some(candidates) + " would suit, but no switchover has succeeded yet", "");
-}
+// A state that is not listed is a warning whose message says it all.
+constexpr auto kAdvice = std::to_array<Advice>({
+    {kPlaced, Level::kOk},
+    {kObservationWindow, Level::kInfo},
+    {kCooldown, Level::kInfo},
+    {kQueued, Level::kInfo},
+    {kSwitchingOver, Level::kInfo},
+    {kNoMatchingNode, Level::kWarning, "add such a node, or correct the class"},
+    {kDisjointRules, Level::kWarning, "correct the class so that the two overlap"},
+    {kNoCandidate, Level::kWarning,
+     "get a healthy standby onto a matching node: evict one whose volume can follow it, and its new pod is drawn "
+     "there"},
+    {kUnsupported, Level::kWarning, "switch over with the application's own tools"},
+    {kPaused, Level::kWarning, "remove that annotation"},
+    {kNodeDraining, Level::kWarning, "drain or uncordon the node, or set primary.switchoverPolicy.beforeDrain"},
+    {kUnsettled, Level::kWarning, "get every member healthy"},
+    {kLagging, Level::kWarning, "let the standby catch up"},
+    {kLagUnknown, Level::kWarning, "check that the extender can reach the members (spec.probe, NetworkPolicies)"},
+    {kReportOnly, Level::kWarning, "set primary.switchoverPolicy.enabled: true on the class"},
+    {kKeepsBeingUndone, Level::kProblem},
+    {kStuck, Level::kProblem},
+});
 
 }  // namespace
 
-Findings ExplainPrimary(const rules::Topology& nodes, const GroupView& view) {
-  const api::ClassPtr& wishing = view.group.scheduling_class;
-  if (!wishing || !wishing->primary) return {};
-  Findings findings{Place(nodes, view)};
-  // Lag, timers and attempts are known to the switchover controller alone, which reports them as conditions.
-  constexpr std::array kAboutQuorum{rules::kReadyCondition,   rules::kQuorateCondition, rules::kTolerantCondition,
-                                    rules::kGuardedCondition, rules::kFragileCondition, rules::kAdmittedCondition};
-  for (const api::Condition& condition : view.facts.group->conditions) {
-    if (std::ranges::count(kAboutQuorum, condition.type) > 0 || condition.message.empty()) continue;
-    findings.push_back({Level::kInfo, condition.reason, view.group.Key(), "the extender says: " + condition.message});
+std::optional<Finding> ExplainPrimary(const GroupView& view) {
+  if (view.group.PrimaryPolicy() == nullptr || view.group.unusable) return std::nullopt;
+  const api::ReplicaGroup& stored = *view.facts.group;
+  const auto told = std::ranges::find(stored.conditions, rules::kPrimaryPlacedCondition, &api::Condition::type);
+  if (told == stored.conditions.end() || told->observed_generation < stored.generation) {
+    return Finding{Level::kWarning, "NotReported", stored.Key(), "the extender has not reported on its primary",
+                   "check that the extender runs"};
   }
-  return findings;
+  const auto* advice = std::ranges::find(kAdvice, told->reason, [](const Advice& each) { return Name(each.state); });
+  const bool listed = advice != kAdvice.end();
+  return Finding{listed ? advice->level : Level::kWarning, told->reason, stored.Key(), told->message,
+                 listed ? advice->fix : ""};
 }
 
 }  // namespace ballast::cli

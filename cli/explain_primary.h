@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "cli/cluster_view.h"
 #include "cli/reports.h"
 
 namespace ballast::cli {
 
-// Whether the group's primary is where its class wants it, and if not, what keeps it away. Empty if the class has no
-// wish.
-Findings ExplainPrimary(const rules::Topology& nodes, const GroupView& view);
+// Whether the group's primary is where its class wants it, and if not, what keeps it away. That depends on lag, timers
+// and other groups, so the words are the extender's. Nothing if the class has no wish.
+std::optional<Finding> ExplainPrimary(const GroupView& view);
 
 }  // namespace ballast::cli

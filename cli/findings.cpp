@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/explain_primary.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {
@@ -48,6 +49,8 @@ Findings GroupFindings(ClusterView& cluster, const GroupView& view) {
   if (!Reported(*view.facts.group)) {
     findings.push_back({Level::kWarning, "NotReported", group.Key(),
                         "the extender has not reported on its present spec", "check that the extender runs"});
+  } else if (auto primary = ExplainPrimary(view); primary && primary->level != Level::kOk) {
+    findings.push_back(*std::move(primary));
   }
   return findings;
 }

@@ -53,22 +53,35 @@ TEST_F(ExplainCommand, SaysWhatKeepsThePrimaryFromItsPlace) {
   const auto wish = [&](const std::string& zone, const std::string& more = "") {
     Apply(ClassYaml(
         "standard",
-        fmt::format("primary: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: "
-                    "[{{matchExpressions: [{{key: {}, operator: In, values: [{}]}}]}}]}}}}}}, {}",
+        fmt::format("primary: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: "
+                    "{{nodeSelectorTerms: [{{matchExpressions: [{{key: {}, operator: In, values: [{}]}}]}}]}}}}}}, {}",
                     kZoneLabel, zone, more)));
-    return Explain("db-0");
   };
-  AddNodes({"a1", "b1", "c1", "d1"});
+  const auto explained = [&](const std::string& status, const std::string& reason) {
+    const std::string message = AwaitCondition("db", "PrimaryPlaced", status, reason);
+    std::string text = Explain("db-0");
+    EXPECT_THAT(text, HasSubstr(message));
+    return text;
+  };
+  AddNodes({"a1", "b1", "c1"});
   AddGroup("className: standard, primarySelector: {matchLabels: {role: primary}}");
   AddPod("db-0", "a1", "role: primary");
   AddPod("db-1", "b1");
   AddPod("db-2", "c1");
   EXPECT_THAT(Explain("db-0"), HasSubstr("until SchedulingClass standard exists"));
-  EXPECT_THAT(wish("a"), HasSubstr("no node suits its class better"));
-  EXPECT_THAT(wish("b"), HasSubstr("switch over to db-1"));
-  EXPECT_THAT(wish("d"), HasSubstr("no member runs on a better node"));
-  EXPECT_THAT(wish("e"), HasSubstr("no node matches"));
-  EXPECT_THAT(wish("b", "nodeSelector: {kubernetes.io/hostname: a1}"), HasSubstr("exclude every node"));
+  wish("a");
+  EXPECT_THAT(Explain("db-0"), HasSubstr("the extender has not reported"));
+
+  StartBallast();
+  EXPECT_THAT(explained("True", "Placed"), testing::Not(HasSubstr("Fix:")));
+  wish("b");
+  EXPECT_THAT(explained("False", "Unsupported"), HasSubstr("Fix: switch over with the application's own tools"));
+  wish("d");
+  EXPECT_THAT(explained("False", "NoMatchingNode"), HasSubstr("Fix: add such a node"));
+  AddNodes({"d1"});
+  wish("d", "nodeSelector: {kubernetes.io/hostname: a1}");
+  EXPECT_THAT(explained("False", "DisjointRules"), HasSubstr("Fix: correct the class"));
+  EXPECT_THAT(Plugin("status -A").output, HasSubstr("are disjoint"));
 }
 
 TEST_F(ExplainCommand, TellsBallastsPartFromTheSchedulers) {
