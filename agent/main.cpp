@@ -52,6 +52,19 @@ Status Check(const AgentOptions& options) {
   return {};
 }
 
+// For a server without workers, which runs one handler at a time.
+http::Routes RoutesFor(const NodeVolumes& volumes) {
+  http::Routes routes = http::MonitoringRoutes([] { return std::vector<prometheus::MetricFamily>(); },
+                                               {{"volumes", [&volumes] { return volumes.Health(); }}});
+  auto& scrape = routes["/metrics"].handle;
+  scrape = [&volumes, common = scrape, exposition = Exposition()](const http::Request& request) mutable {
+    http::Response response = common(request);
+    exposition.Append(*volumes.Latest(), response.body);
+    return response;
+  };
+  return routes;
+}
+
 Result<int> Main(int argc, char** argv) {
   Settings settings;
   {
@@ -71,10 +84,7 @@ Result<int> Main(int argc, char** argv) {
   settings.agent.pods_folder = *pods_folder;
 
   NodeVolumes volumes(*client, settings.agent);
-  const auto server =
-      http::Server::Start({.address = settings.metrics,
-                           .routes = http::MonitoringRoutes([&volumes] { return MetricsOf(*volumes.Latest()); },
-                                                            {{"volumes", [&volumes] { return volumes.Health(); }}})});
+  const auto server = http::Server::Start({settings.metrics, RoutesFor(volumes)});
   if (!server) return server.error().Within("--metrics-listen");
   if (const Status started = volumes.Start(); !started) return started.error();
   log::Info("started", {{"version", Version()}, {"node", settings.agent.node}, {"folder", *pods_folder}});

@@ -1,6 +1,11 @@
 #include "agent/usage/metrics.h"
 
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
 #include <array>
+#include <charconv>
+#include <cmath>
 
 namespace ballast::agent {
 namespace {
@@ -77,39 +82,96 @@ constexpr std::array<Series, 16> kSeries{{
      Count<&ResizeCounts::limit_reached>, MetricType::Counter},
 }};
 
-prometheus::ClientMetric& AddSample(prometheus::MetricFamily& family, double value) {
-  prometheus::ClientMetric& metric = family.metric.emplace_back();
-  (family.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) = value;
-  return metric;
+struct AgentSeries {
+  std::string_view name;
+  std::string_view help;
+  double (*value)(const Report&);
+  MetricType type = MetricType::Counter;
+};
+
+constexpr std::array<AgentSeries, 4> kAgentSeries{{
+    {"ballast_agent_claim_watches", "Open watches on claims.",
+     [](const Report& report) { return static_cast<double>(report.claim_watches); }, MetricType::Gauge},
+    {"pvcautoresizer_loop_seconds_total", "Time spent measuring and deciding.",
+     [](const Report& report) { return report.totals.loop_seconds; }},
+    {"pvcautoresizer_kubernetes_client_fail_total", "Patches of claims that failed.",
+     [](const Report& report) { return static_cast<double>(report.totals.failed_writes); }},
+    {"pvcautoresizer_metrics_client_fail_total", "Rounds in which a mounted volume gave no figures.",
+     [](const Report& report) { return static_cast<double>(report.totals.failed_samples); }},
+}};
+
+void AppendValue(std::string& text, double value) {
+  std::array<char, 32> digits;
+  const bool whole = std::abs(value) < 1e18 && value == static_cast<double>(static_cast<std::int64_t>(value));
+  const auto written = whole ? std::to_chars(digits.begin(), digits.end(), static_cast<std::int64_t>(value))
+                             : std::to_chars(digits.begin(), digits.end(), value);
+  text.append(digits.data(), written.ptr);
 }
 
 }  // namespace
 
-std::vector<prometheus::MetricFamily> MetricsOf(const Report& report) {
+void Exposition::LayOut() {
   std::vector<prometheus::MetricFamily> families;
-  for (const Series& series : kSeries) {
-    prometheus::MetricFamily family{std::string(series.name), std::string(series.help), series.type};
+  const auto add = [&families](const auto& series) -> prometheus::ClientMetric& {
+    if (families.empty() || families.back().name != series.name) {
+      families.push_back({std::string(series.name), std::string(series.help), series.type});
+    }
+    return families.back().metric.emplace_back();
+  };
+  for (const Slot& slot : slots_) {
+    if (slot.volume == nullptr) {
+      add(kAgentSeries[slot.series]);
+      continue;
+    }
+    const Series& series = kSeries[slot.series];
+    auto& labels = add(series).label;
+    labels = {{"namespace", slot.volume->ns}, {"persistentvolumeclaim", slot.volume->name}};
+    if (!series.label.empty()) labels.push_back({std::string(series.label), std::string(slot.label_value)});
+  }
+
+  layout_.clear();
+  value_places_.clear();
+  for (const std::string& line : Split(prometheus::TextSerializer().Serialize(families), '\n')) {
+    const bool comment = line.starts_with('#');
+    layout_.append(line, 0, comment ? line.size() : line.rfind(' ') + 1);
+    if (!comment) value_places_.push_back(layout_.size());
+    layout_ += '\n';
+  }
+}
+
+void Exposition::Append(const Report& report, std::string& text) {
+  std::vector<Slot> slots;
+  std::vector<double> values;
+  slots.reserve(slots_.size());
+  values.reserve(slots_.size());
+  for (std::size_t index = 0; index < kSeries.size(); ++index) {
+    const Series& series = kSeries[index];
     for (const VolumeReport& entry : report.entries) {
       const Value value = series.value(entry);
       if (!value) continue;
-      auto& labels = AddSample(family, *value).label;
-      labels = {{"namespace", entry.volume->ns}, {"persistentvolumeclaim", entry.volume->name}};
-      if (!series.label.empty()) labels.push_back({std::string(series.label), std::string(series.label_value(entry))});
+      slots.push_back({index, entry.volume, series.label.empty() ? std::string_view() : series.label_value(entry)});
+      values.push_back(*value);
     }
-    if (!family.metric.empty()) families.push_back(std::move(family));
+  }
+  for (std::size_t index = 0; index < kAgentSeries.size(); ++index) {
+    slots.push_back({index, nullptr});
+    values.push_back(kAgentSeries[index].value(report));
+  }
+  if (slots != slots_) {
+    volumes_ = report.volumes;
+    slots_ = std::move(slots);
+    LayOut();
   }
 
-  const auto add = [&families](const char* name, const char* help, MetricType type, auto value) {
-    AddSample(families.emplace_back(prometheus::MetricFamily{name, help, type}), static_cast<double>(value));
-  };
-  add("ballast_agent_claim_watches", "Open watches on claims.", MetricType::Gauge, report.claim_watches);
-  add("pvcautoresizer_loop_seconds_total", "Time spent measuring and deciding.", MetricType::Counter,
-      report.totals.loop_seconds);
-  add("pvcautoresizer_kubernetes_client_fail_total", "Patches of claims that failed.", MetricType::Counter,
-      report.totals.failed_writes);
-  add("pvcautoresizer_metrics_client_fail_total", "Rounds in which a mounted volume gave no figures.",
-      MetricType::Counter, report.totals.failed_samples);
-  return families;
+  constexpr std::size_t kUsualDigits = 12;
+  text.reserve(text.size() + layout_.size() + values.size() * kUsualDigits);
+  std::size_t copied = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    text.append(layout_, copied, value_places_[i] - copied);
+    copied = value_places_[i];
+    AppendValue(text, values[i]);
+  }
+  text.append(layout_, copied);
 }
 
 }  // namespace ballast::agent

@@ -4,6 +4,7 @@
 #include "agent/claims/watch_plan.h"
 #include "agent/mounts/kubelet_path.h"
 #include "agent/usage/measure.h"
+#include "agent/usage/metrics.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"
 
@@ -57,6 +58,30 @@ TEST(UsageOf, GivesNothingForASizeThatIsMissingOrImpossible) {
   EXPECT_FALSE(UsageOf({.f_bsize = 4096}));
   EXPECT_FALSE(UsageOf({.f_bsize = 4096, .f_blocks = ~0ULL}));
   EXPECT_FALSE(UsageOf({.f_bsize = 4096, .f_blocks = 1, .f_bfree = 2}));
+}
+
+TEST(Exposition, FollowsValuesStatesAndSeriesFromScrapeToScrape) {
+  Report report{std::make_shared<const std::vector<Volume>>(std::vector<Volume>{{"a/b", "a", "b"}})};
+  VolumeReport& entry = report.entries.emplace_back(VolumeReport{report.volumes->data()});
+  Exposition exposition;
+  const auto has = [&](const std::string& name, const std::string& rest) {
+    std::string text;
+    exposition.Append(report, text);
+    return text.find("\nballast_volume_" + name + R"({namespace="a",persistentvolumeclaim="b")" + rest) !=
+           std::string::npos;
+  };
+  EXPECT_FALSE(has("used_bytes", ""));
+  entry.reading.sample = resize::Sample{{.used = GiB(5000)}};
+  EXPECT_TRUE(has("used_bytes", "} 5368709120000\n"));
+  entry.reading.sample->usage.used = {7};
+  entry.seconds_until_full = 0.25;
+  entry.state = resize::State::kStuck;
+  EXPECT_TRUE(has("used_bytes", "} 7\n"));
+  EXPECT_TRUE(has("time_until_full_seconds", "} 0.25\n"));
+  entry.state = resize::State::kQuota;
+  entry.limit = Bytes{INT64_MAX};
+  EXPECT_TRUE(has("resize_state", ",state=\"quota\"} 1\n"));
+  EXPECT_TRUE(has("limit_bytes", "} 9223372036854775808\n"));
 }
 
 TEST(WatchPlan, WidensOnlyAsFarAsItMust) {
