@@ -22,7 +22,9 @@ std::set<WatchRange> PlanWatches(const std::set<std::string>& claim_keys, std::s
   if (by_namespace.size() > most) return {WatchRange{}};
 
   std::vector<std::pair<std::string, std::vector<std::string>>> fullest(by_namespace.begin(), by_namespace.end());
-  std::ranges::stable_sort(fullest, std::greater(), [](const auto& entry) { return entry.second.size(); });
+  std::ranges::sort(fullest, [](const auto& one, const auto& other) {
+    return one.second.size() != other.second.size() ? one.second.size() > other.second.size() : one.first < other.first;
+  });
   std::set<WatchRange> plan;
   std::size_t needed = claim_keys.size();
   for (const auto& [ns, names] : fullest) {

@@ -42,7 +42,7 @@ Result<std::string> FindPodsFolder(const std::string& kubelet_root) {
   const fs::path root = fs::canonical(kubelet_root, failure);
   if (!failure && !fs::is_directory(root, failure)) failure = std::make_error_code(std::errc::not_a_directory);
   // A kubelet that has not run yet has no pods folder.
-  const std::string pods = failure ? fs::path() : fs::weakly_canonical(root / "pods", failure);
+  std::string pods = failure ? fs::path() : fs::weakly_canonical(root / "pods", failure);
   if (failure) {
     return Error{fmt::format("--kubelet-root: cannot use {}: {}; name the folder that the kubelet has as --root-dir",
                              kubelet_root, failure.message())};
