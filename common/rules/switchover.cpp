@@ -178,6 +178,7 @@ class Planner {
     const std::optional<Wish> wish = for_drain ? WishToDrain(group_) : WishFor(group_, around_.primaries);
     if (!wish) {
       status_.failures = 0;
+      if (now_ >= *status_.primary_since + kLasting) status_.reversals = 0;
       return Say(kPlaced, fmt::format("the primary {} is on {}, and no member's node suits it better", primary_->name,
                                       primary_->node->name));
     }
@@ -190,6 +191,7 @@ class Planner {
   std::string NoPrimaryMessage() const {
     if (!group_.unknown.empty()) return "the primary is not known: " + group_.unknown;
     if (primary_ != nullptr) return fmt::format("the primary {} {}", primary_->name, primary_->Problem());
+    if (group_.handover.unsupported.empty()) return "no member is the primary now";
     return "no member is known to be the primary. A generic group needs spec.primarySelector for that";
   }
 
