@@ -1,0 +1,211 @@
+#include <fmt/core.h>
+
+#include <iostream>
+#include <mutex>
+#include <set>
+
+#include "common/base/text.h"
+#include "tests/cluster/primary/primary_test.h"
+#include "tests/lab/etcd.h"
+
+// Real Patroni with PostgreSQL, and real etcd, each with a client that keeps writing.
+namespace ballast::lab {
+namespace {
+
+// PostgreSQL refuses to run as root. In a user namespace there is no other user to become, so it gets one of its own.
+std::vector<std::string> Unprivileged() {
+  std::vector<std::string> as_postgres{"setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups", "env"};
+  if (Must(RunCommand({as_postgres}, 30s)).exit_code == 0) return as_postgres;
+  return {"unshare", "--map-user=1000", "--map-group=1000"};
+}
+
+// Its pods are Ready at once, as Zalando's are.
+class Patroni : public Workload {
+ public:
+  Patroni() {
+    std::filesystem::permissions(folder_.Path(), std::filesystem::perms::all);
+    Write("kubeconfig", fmt::format(R"(
+current-context: lab
+contexts: [{{name: lab, context: {{cluster: lab, user: lab}}}}]
+clusters: [{{name: lab, cluster: {{server: "https://127.0.0.1:{}", insecure-skip-tls-verify: true}}}}]
+users: [{{name: lab, user: {{token: {}}}}}])",
+                                    kApiPort, kAdminToken));
+  }
+  Patroni(const Patroni&) = delete;
+  Patroni& operator=(const Patroni&) = delete;
+  ~Patroni() override {
+    for (Service& member : members_) member.Signal(SIGTERM);
+    for (Service& member : members_) member.Wait(30s);
+  }
+
+  void Start(const SimulatedPod& pod) override {
+    Command command{Unprivileged(), {"KUBECONFIG=" + folder_.Path("kubeconfig"), "HOME=" + folder_.Path()}};
+    command.arguments.insert(
+        command.arguments.end(),
+        {"patroni", Write(pod.name + ".yaml", fmt::format(R"(
+scope: db
+name: {0}
+kubernetes: {{context: lab, namespace: {1}, labels: {{app: db}}}}
+restapi: {{listen: "{2}:8008", connect_address: "{2}:8008", authentication: {{username: admin, password: sesame}}}}
+bootstrap:
+  dcs: {{ttl: 30, loop_wait: 1, retry_timeout: 10}}
+  initdb: [no-sync]
+postgresql:
+  listen: "{2}:5432"
+  connect_address: "{2}:5432"
+  data_dir: {3}
+  pgpass: {3}.pgpass
+  bin_dir: /usr/lib/postgresql/15/bin
+  authentication: {{superuser: {{username: postgres}}, replication: {{username: standby, password: standby}}}}
+  basebackup: [no-sync, {{checkpoint: fast}}]
+  parameters: {{unix_socket_directories: "", fsync: "off", shared_buffers: 16MB}}
+  pg_hba: [host all all 127.0.0.0/8 trust, host replication all 127.0.0.0/8 trust])",
+                                                          pod.name, pod.ns, pod.ip, folder_.Path(pod.name)))});
+    const std::scoped_lock lock(mutex_);
+    members_.emplace_back(command, folder_.Path(pod.name + ".log"));
+  }
+
+  std::string Logs() {
+    const std::scoped_lock lock(mutex_);
+    std::string logs;
+    for (const Service& member : members_) logs += member.LogTail(15) + "\n\n";
+    return logs;
+  }
+
+ private:
+  std::string Write(const std::string& name, const std::string& content) const {
+    std::string path = folder_.Write(name, content);
+    std::filesystem::permissions(path, std::filesystem::perms::others_read, std::filesystem::perm_options::add);
+    return path;
+  }
+
+  const Folder folder_;
+  std::mutex mutex_;
+  std::vector<Service> members_;
+};
+
+class RealPatroniTest : public PrimaryTest {
+ protected:
+  void TearDown() override {
+    if (HasFailure()) std::cout << patroni->Logs();
+    PrimaryTest::TearDown();
+  }
+
+  std::string Ip(int member) const { return Kubelet().PodIp(ns, fmt::format("db-{}", member)); }
+
+  static std::optional<std::string> Sql(const std::string& connection, const std::string& statement) {
+    const auto ran = RunCommand({{"/usr/lib/postgresql/15/bin/psql", "-XqAt", "-c", statement,
+                                  "user=postgres connect_timeout=2 sslmode=disable " + connection}},
+                                30s);
+    return ran && ran->exit_code == 0 ? std::optional(std::string(Trim(ran->output))) : std::nullopt;
+  }
+  std::optional<std::string> OnPrimary(const std::string& statement) const {
+    return Sql(fmt::format("host={},{},{} target_session_attrs=read-write", Ip(0), Ip(1), Ip(2)), statement);
+  }
+
+  std::shared_ptr<Patroni> patroni = std::make_shared<Patroni>();
+};
+
+TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedRowIsLost) {
+  scheduler = StartScheduler(TheCluster());
+  RegisterWebhooks(TheCluster());
+  Kubelet().SetWorkload(ns, patroni);
+  WantPrimaryIn("c", "");
+  StartSet("db",
+           {.replicas = 1, .scheduling_class = "db", .pod = {.labels = "application: patroni, cluster-name: db"}});
+  AwaitReason("Placed", "db-0 is on c1");
+  Await("the table", [&] { return OnPrimary("create table if not exists rows (id int)").has_value(); });
+  Patch(kube::kStatefulSets, "db", "spec: {replicas: 3}");
+  AwaitHealthy("db", 3);
+
+  std::mutex mutex;
+  std::map<int, MonoTime> acknowledged;
+  std::jthread writer([&](const std::stop_token& stop) {
+    for (int id = 0; SleepFor(25ms, stop); ++id) {
+      if (!OnPrimary(fmt::format("insert into rows values ({})", id))) continue;
+      const std::scoped_lock lock(mutex);
+      acknowledged[id] = MonoNow();
+    }
+  });
+  const auto await_write = [&] {
+    const MonoTime from = MonoNow();
+    Await("a write", [&] {
+      const std::scoped_lock lock(mutex);
+      return !acknowledged.empty() && acknowledged.rbegin()->second > from;
+    });
+    return from;
+  };
+
+  Await("the failover", [&] {
+    lab::Run({"curl", "-s", "--noproxy", "*", "-u", "admin:sesame", "-d", R"({"candidate":"db-1"})",
+              fmt::format("http://{}:8008/failover", Ip(1))});
+    return Sql("host=" + Ip(1), "select pg_is_in_recovery()") == "f";
+  });
+  AwaitReason("ReportOnly", "would move it to db-0");
+  const MonoTime settled = await_write();
+
+  ASSERT_TRUE(Sql("host=" + Ip(0), "select pg_wal_replay_pause()"));
+  AwaitReason("NoCandidate", "db-0 has its replay paused");
+  ASSERT_TRUE(Sql("host=" + Ip(0), "select pg_wal_replay_resume()"));
+  WantPrimaryIn("c", "enabled: true, minObservationWindow: 2s, cooldown: 3s");
+  AwaitReason("BackingOff", "Patroni answered 401");
+  Apply("{apiVersion: v1, kind: Secret, metadata: {name: rest}, stringData: {username: admin, password: sesame}}");
+  Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "rest");
+  Await("the old primary to stop taking writes",
+        [&] { return Sql("host=" + Ip(1), "select pg_is_in_recovery()") != "f"; });
+  extender->Stop(SIGKILL);
+  StartExtender();
+  AwaitReason("Placed", "db-0 is on c1");
+  await_write();
+  AwaitHealthy("db", 3);
+  AwaitAnotherLook();
+  writer = {};
+
+  EXPECT_EQ(Group().switchover.last_attempt.value().result, api::SwitchoverResult::kSucceeded);
+  EXPECT_EQ(OnPrimary("select left(pg_walfile_name(pg_current_wal_lsn()), 8)"), "00000003") << "the timeline";
+  const std::vector<std::string> rows = Split(Sql("host=" + Ip(0), "select id from rows").value(), '\n');
+  const std::set<std::string> stored(rows.begin(), rows.end());
+  std::optional<MonoTime> previous;
+  MonoTime::duration pause{};
+  int checked = 0;
+  for (const auto& [id, at] : acknowledged) {
+    if (at < settled) continue;
+    EXPECT_TRUE(stored.contains(std::to_string(id))) << "row " << id << " was lost";
+    pause = std::max(pause, at - previous.value_or(at));
+    previous = at;
+    ++checked;
+  }
+  std::cout << fmt::format("{} rows acknowledged; the longest write pause was {:.2f} s\n", checked, Seconds(pause));
+}
+
+using RealEtcdTest = PrimaryTest;
+
+TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
+  RegisterWebhooks(TheCluster());
+  const auto etcd = std::make_shared<EtcdCluster>(EtcdCluster::PodAddresses(Kubelet(), ns, "db", 3));
+  Kubelet().SetWorkload(ns, etcd);
+  for (int i = 0; i < 3; ++i) AddPod(fmt::format("db-{}", i), fmt::format("{:c}1", 'a' + i), "");
+  Await("a leader", [&] { return etcd->RunningVoters().size() == 3 && !etcd->Leader().empty(); });
+  etcd->AwaitHealthy();
+  EtcdWriter writer(*etcd);
+  ASSERT_TRUE(writer.Writes());
+
+  const bool first_leads = etcd->Leader() == "db-0";
+  const std::string wanted = first_leads ? "db-1" : "db-0";
+  WantPrimaryIn(first_leads ? "b" : "a", "enabled: true, minObservationWindow: 1s, beforeDrain: true");
+  Apply(GroupYaml("db", "className: db, profile: etcd, replicas: 3"));
+  AwaitReason("Placed", wanted);
+  EXPECT_EQ(etcd->Leader(), wanted);
+  EXPECT_EQ(Switchovers("etcd", "Succeeded"), 1);
+  ASSERT_TRUE(writer.Writes());
+  const EtcdWriter::Report report = writer.Finish();
+  EXPECT_EQ(report.missing, 0);
+  std::cout << report.acknowledged << " writes; the longest pause was " << FormatDuration(report.longest_pause) << '\n';
+
+  EXPECT_THAT(Evict(wanted), IsRefusedWith("beforeDrain"));
+  Await("the eviction", [&] { return static_cast<bool>(Evict(wanted)); });
+  EXPECT_EQ(Switchovers("etcd", "Succeeded", "Drain"), 1);
+}
+
+}  // namespace
+}  // namespace ballast::lab

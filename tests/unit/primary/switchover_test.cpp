@@ -1,0 +1,230 @@
+#include "common/rules/switchover.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "common/rules/scores.h"
+#include "tests/unit/quorum/builders.h"
+
+namespace ballast::rules {
+namespace {
+
+using Act = SwitchoverStep::Act;
+using Phase = api::Intent::Phase;
+using testing::ElementsAre;
+using enum PrimaryState;
+
+kube::NodeSelectorTerm InZone(const std::string& zone) {
+  return {{{std::string(kube::kZoneLabel), kube::Requirement::Operator::kIn, {zone}}}};
+}
+
+// db-0 on a1 is the primary and belongs in zone b, where db-1 and db-2 are.
+class SwitchoverTest : public testing::Test {
+ protected:
+  SwitchoverTest() {
+    policy.affinity.required.terms = {InZone("b")};
+    for (NodeId i = 0; i < 3; ++i) {
+      group.members.push_back(MakeMember("db-" + std::to_string(i), Health::kHealthy, topology.Nodes()[i]));
+      group.members.back().lag = Lag();
+    }
+    group.scheduling_class = scheduling_class;
+    Lead(0);
+  }
+
+  void Lead(int index) {
+    for (int i = 0; i < 3; ++i) group.members[i].primary = i == index;
+  }
+
+  PrimaryState Plan(Duration later = 0s) {
+    now += later;
+    planned_on = group;
+    step = PlanSwitchover(group, around, now);
+    group.switchover = step.status;
+    return step.report.value().state;
+  }
+
+  void Start() {
+    Plan();
+    ASSERT_EQ(Plan(10min), kSwitchingOver);
+  }
+  void Reply(const Status& reply) { group.switchover = AfterRequest(planned_on, group.switchover, reply, now); }
+
+  std::string Chosen() {
+    group.switchover = {};
+    Start();
+    return group.switchover.intent.value().to;
+  }
+
+  void EditPod(int index, const std::function<void(kube::Pod&)>& edit) {
+    auto pod = std::make_shared<kube::Pod>(*group.members[index].pod);
+    edit(*pod);
+    group.members[index].pod = pod;
+  }
+
+  // For one member of a group that is not placed yet, on a1, b1, b2 and c1.
+  std::vector<int> Scores(int index, const PrimaryCounts& primaries = {}) const {
+    const std::vector<NodeId> all{0, 1, 2, 3};
+    return Score(Placement(topology, group, group.members[index], ReachByName), all, primaries);
+  }
+  void Unplace() {
+    for (Member& member : group.members) member = MakeMember(member.name, Health::kUnscheduled);
+    group.members[0].likely_primary = true;
+  }
+
+  const Topology topology = MakeTopology({"a1", "b1", "b2", "c1"});
+  std::shared_ptr<api::SchedulingClass> scheduling_class = std::make_shared<api::SchedulingClass>();
+  api::PrimaryPolicy& policy = scheduling_class->primary.emplace(api::PrimaryPolicy{.switchover = {.enabled = true}});
+  Group group = MakeGroup(3, {});
+  Group planned_on;
+  Surroundings around{topology, {}, {}, 2, [](const std::string&) { return false; }, true};
+  WallTime now = WallTime() + 1000h;
+  SwitchoverStep step;
+};
+
+TEST_F(SwitchoverTest, TheWindowRestartsWithEachNewPrimary) {
+  policy.affinity.required.terms = {InZone("a")};
+  Lead(1);
+  EXPECT_EQ(Plan(), kObservationWindow);
+  Lead(2);
+  EXPECT_EQ(Plan(59s), kObservationWindow);
+  EXPECT_EQ(step.look_again, 60s);
+  EXPECT_EQ(Plan(60s), kSwitchingOver);
+  EXPECT_EQ(step.act, Act::kPromote);
+}
+
+TEST_F(SwitchoverTest, CandidatesRankByPreferencePrimariesLagAgeAndName) {
+  EXPECT_EQ(Chosen(), "db-1");
+  EditPod(1, [&](kube::Pod& pod) { pod.ready_since = now; });
+  EXPECT_EQ(Chosen(), "db-2");
+  group.members[2].lag = {MiB(2)};
+  EXPECT_EQ(Chosen(), "db-1");
+  policy.spread_by = kube::kHostnameLabel;
+  around.primaries = {{"b1", 1}};
+  EXPECT_EQ(Chosen(), "db-2");
+  policy.affinity.preferred = {{1, {{{std::string(kube::kHostnameLabel), kube::Requirement::Operator::kIn, {"b1"}}}}}};
+  EXPECT_EQ(Chosen(), "db-1");
+}
+
+TEST_F(SwitchoverTest, RefusalsBackOffUpToTheCooldownAndAlternateCandidates) {
+  Start();
+  std::vector<std::int64_t> pauses;
+  for (int i = 0; i < 7; ++i) {
+    EXPECT_EQ(group.switchover.intent.value().to, i % 2 == 0 ? "db-1" : "db-2");
+    Reply(Error{"no", 412});
+    ASSERT_EQ(Plan(), kBackingOff);
+    pauses.push_back(step.look_again.value() / 1s);
+    ASSERT_EQ(Plan(*step.look_again), kSwitchingOver);
+  }
+  EXPECT_THAT(pauses, ElementsAre(10, 20, 40, 80, 160, 300, 300));
+}
+
+TEST_F(SwitchoverTest, SuccessIsTheRoleOnTheTargetAndNotTheReply) {
+  Start();
+  Reply({});
+  EXPECT_EQ(Plan(1s), kSwitchingOver);
+  EXPECT_EQ(step.act, Act::kNothing);
+  Lead(2);
+  Plan(1s);
+  EXPECT_EQ(group.switchover.last_attempt.value().result, api::SwitchoverResult::kOvertaken);
+}
+
+TEST_F(SwitchoverTest, AnIntentWhoseWriterDiedIsResumedOnlyWhileNothingHasMoved) {
+  Start();
+  Plan(1s);
+  EXPECT_EQ(step.act, Act::kPromote);
+  Reply(Error{"leader name does not match", 412});
+  EXPECT_EQ(group.switchover.intent.value().phase, Phase::kRequested);
+
+  group.switchover.intent->phase = Phase::kRequesting;
+  group.members[0].MarkUnhealthy("is stopping");
+  EXPECT_EQ(Plan(1s), kSwitchingOver);
+  EXPECT_EQ(step.act, Act::kNothing);
+  EXPECT_EQ(Plan(2min), kStuck);
+}
+
+TEST_F(SwitchoverTest, AHoldOrARollingUpdateKeepsAnIntentFromBeingWritten) {
+  Plan();
+  group.holds = {{"db-2", "db-2"}};
+  EXPECT_EQ(Plan(10min), kUnsettled);
+  group.holds.clear();
+  for (int i = 0; i < 3; ++i) {
+    EditPod(i, [&](kube::Pod& pod) {
+      pod.labels = {{"controller-revision-hash", i == 2 ? "new" : "old"}};
+      pod.created = now;
+    });
+  }
+  EXPECT_EQ(Plan(1min), kUnsettled);
+  EXPECT_EQ(Plan(10min), kSwitchingOver);
+}
+
+TEST_F(SwitchoverTest, ReversalsAreForgottenOnceThePrimaryHasBeenInItsPlaceForAnHour) {
+  group.switchover.reversals = kMostReversals;
+  EXPECT_EQ(Plan(), kKeepsBeingUndone);
+  Lead(1);
+  EXPECT_EQ(Plan(), kPlaced);
+  Plan(59min);
+  EXPECT_EQ(group.switchover.reversals, kMostReversals);
+  Plan(1min);
+  EXPECT_EQ(group.switchover.reversals, 0);
+}
+
+TEST_F(SwitchoverTest, AnEvictionWaitsForASwitchoverOnlyWhileOneIsPossibleAndNotOverdue) {
+  policy.switchover.before_drain = true;
+  const Member& primary = group.members[0];
+  EXPECT_TRUE(AwaitsSwitchover(group, primary, now));
+  EXPECT_FALSE(AwaitsSwitchover(group, group.members[1], now));
+  group.switchover.drain = {"db-0", now};
+  EXPECT_TRUE(AwaitsSwitchover(group, primary, now + 119s));
+  EXPECT_FALSE(AwaitsSwitchover(group, primary, now + 120s));
+  group.handover.unsupported = "cannot";
+  EXPECT_FALSE(AwaitsSwitchover(group, primary, now));
+  EXPECT_EQ(Plan(), kUnsupported);
+}
+
+TEST_F(SwitchoverTest, P2_AnyLayoutEvensOutInTheFewestMovesWhateverTheOrder) {
+  policy = {.spread_by = std::string(kube::kHostnameLabel)};
+  std::mt19937 random(1);
+  for (int layout = 0; layout < 13 * 13; ++layout) {
+    std::array<int, 3> held{layout / 13, layout % 13, 12 - layout / 13 - layout % 13};
+    if (held[2] < 0) continue;
+    int needed = 0;
+    for (const int count : held) needed += std::max(0, count - 4);
+    for (int turn = 0; turn < 200; ++turn) {
+      const int from = static_cast<int>(random() % 3);
+      if (held.at(from) == 0) continue;
+      Lead(from);
+      PrimaryCounts others{{"a1", held[0]}, {"b1", held[1]}, {"b2", held[2]}};
+      --others[group.Primary()->node->name];
+      const auto wish = WishFor(group, others);
+      if (!wish) continue;
+      --held.at(from);
+      ++held.at(&BestCandidate(group, others, wish->better) - group.members.data());
+      --needed;
+    }
+    EXPECT_THAT(held, ElementsAre(4, 4, 4)) << layout;
+    EXPECT_EQ(needed, 0) << layout;
+  }
+}
+
+TEST_F(SwitchoverTest, TheLikelyPrimaryScoresByPreferenceAndThenByFewPrimaries) {
+  Unplace();
+  EXPECT_THAT(Scores(0), ElementsAre(0, 10, 10, 0));
+  policy.affinity = {.preferred = {{10, InZone("a")}, {50, InZone("b")}}};
+  EXPECT_THAT(Scores(0), ElementsAre(5, 10, 10, 0));
+  policy.spread_by = kube::kHostnameLabel;
+  EXPECT_THAT(Scores(0, {{"b1", 3}}), ElementsAre(3, 6, 10, 0));
+}
+
+TEST_F(SwitchoverTest, AnEarlyStandbyLeavesTheLastPlaceAndALateOneIsDrawnToIt) {
+  Unplace();
+  EXPECT_THAT(Scores(1), ElementsAre(10, 0, 0, 10));
+  group.members[0].node = topology.Nodes()[0];
+  EXPECT_THAT(Scores(1), ElementsAre(0, 10, 10, 5));
+  group.members[1].electable = false;
+  EXPECT_THAT(Scores(1), ElementsAre(5, 0, 0, 10)) << "an arbiter makes way";
+}
+
+}  // namespace
+}  // namespace ballast::rules
