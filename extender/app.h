@@ -49,7 +49,7 @@ class App {
   Offers offers_{caches_.pods};
   CatchUp catch_up_{caches_, view_, api_};
   Waker waker_{caches_, view_, workloads_, offers_, api_};
-  Placer placer_{view_, workloads_, offers_, catch_up_, waker_, reporter_, census_};
+  Placer placer_{view_, workloads_, offers_, catch_up_, waker_, reporter_, census_, options_.shortlist};
   Preempter preempter_{view_, workloads_, offers_, approvals_, reporter_, api_};
 
   EvictionGate evictions_{view_, workloads_, approvals_, reporter_, api_};

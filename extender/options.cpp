@@ -17,6 +17,8 @@ void Options::AddTo(Flags& flags) {
   flags.Add("--kubeconfig", kubeconfig, "Default: $KUBECONFIG, then the pod's service account");
   flags.Add("--namespace", ns, "Where the leader's Lease lives. Default: the pod's or the context's namespace");
   flags.Add("--scheduler-name", scheduler_name, "Replaces default-scheduler on members. Empty leaves it");
+  flags.Add("--shortlist", shortlist,
+            "Where more than twice this many nodes suit a member, pass only this many of the best. 0 passes all");
   http::AddAddressFlag(flags, "--scheduler-listen", scheduler_listen, "For /filter, /prioritize and /preempt");
   http::AddAddressFlag(flags, "--webhook-listen", webhook_listen, "For /admit/*, over TLS. Off without a certificate");
   http::AddAddressFlag(flags, "--metrics-listen", metrics_listen, "For /metrics, /healthz and /readyz");

@@ -28,6 +28,7 @@ struct Options {
   http::Address scheduler_listen{"127.0.0.1", 8888};
   http::Address webhook_listen{"", 9443};
   http::Address metrics_listen{"", 8080};
+  int shortlist = 100;
   TlsFiles webhook_tls;
   OwnCertificate own_certificate;
   TlsFiles scheduler_tls;

@@ -42,7 +42,6 @@ struct SchedulingClass : kube::Object {
   QuorumSettings quorum;
   std::string problem;  // why the class cannot be used; empty if it can
 
-  bool RestrictsNodes() const { return !node_labels.empty() || !node_selectors.empty(); }
   bool Admits(const kube::Object& node) const;
 };
 using ClassPtr = std::shared_ptr<const SchedulingClass>;

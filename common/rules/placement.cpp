@@ -71,8 +71,12 @@ std::optional<std::string> DomainOf(const Topology& topology, const Member& memb
 Placement::Placement(const Topology& topology, const Group& group, const Member& member, const ReachOfClaim& reach,
                      const InFlight& in_flight)
     : topology_(topology), group_(group), member_(member), cap_(group.DomainCap()) {
-  if (group.scheduling_class && group.scheduling_class->RestrictsNodes())
-    restricting_class_ = group.scheduling_class.get();
+  if (const api::ClassPtr& rules = group.scheduling_class) {
+    std::vector<kube::NodeSelector> selectors = rules->node_selectors;
+    if (!rules->node_labels.empty())
+      selectors.push_back({{{kube::LabelSelector::Equals(rules->node_labels).requirements}}});
+    for (kube::NodeSelector& selector : selectors) class_ratings_.push_back(&topology.Ratings({std::move(selector)}));
+  }
   if (!member.TakesSeat()) return;
 
   std::set<std::string_view> placed{member.name};
@@ -88,13 +92,8 @@ Placement::Placement(const Topology& topology, const Group& group, const Member&
     if (const auto pin = PinnedDomain(topology, member, reach, key)) dimension.own_pin = dimension.axis->Find(*pin);
     Occupy(dimension, reach, in_flight);
   }
-  // A key with too few domains is the one to report: no node will do until a domain is added.
-  const auto has_room = [this](const Dimension& dimension) {
-    return std::ssize(dimension.axis->names) * cap_ >= group_.PlannedVoters();
-  };
-  std::ranges::stable_sort(dimensions_, {}, [&](const Dimension& dimension) {
-    return std::pair(has_room(dimension), dimension.axis->names.size());
-  });
+  // The key with the fewest domains is the one to report: it is the likeliest to be short of one.
+  std::ranges::stable_sort(dimensions_, {}, [](const Dimension& dimension) { return dimension.axis->names.size(); });
 }
 
 void Placement::Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const {
@@ -127,8 +126,7 @@ int Placement::Load(const Occupancy& domain) const {
 
 std::optional<Placement::Obstacle> Placement::Check(NodeId node) const {
   if (group_.unusable) return Obstacle{group_.unusable->reason};
-  if (restricting_class_ != nullptr && !restricting_class_->Admits(topology_.At(node)))
-    return Obstacle{Reason::kOutsideClass};
+  if (!InClass(node)) return Obstacle{Reason::kOutsideClass};
   std::optional<Obstacle> passing;
   for (std::size_t i = 0; i < dimensions_.size(); ++i) {
     const Dimension& dimension = dimensions_[i];
@@ -143,12 +141,16 @@ std::optional<Placement::Obstacle> Placement::Check(NodeId node) const {
   return passing;
 }
 
+bool Placement::InClass(NodeId node) const {
+  return std::ranges::none_of(
+      class_ratings_, [node](const std::vector<int>* ratings) { return (*ratings)[node] == Topology::kUnsuitable; });
+}
+
 int Placement::UsableDomains(const Axis& axis) const {
   std::vector<bool> usable(axis.names.size());
   for (NodeId node = 0; node < axis.domain_of.size(); ++node) {
     const DomainId domain = axis.domain_of[node];
-    if (domain != kNoDomain && (restricting_class_ == nullptr || restricting_class_->Admits(topology_.At(node))))
-      usable[domain] = true;
+    if (domain != kNoDomain && InClass(node)) usable[domain] = true;
   }
   return static_cast<int>(std::ranges::count(usable, true));
 }
@@ -159,7 +161,7 @@ Refusal Placement::Explain(Obstacle obstacle) const {
   const auto refuse = [&](std::string text) { return Refusal{obstacle.reason, std::move(text)}; };
   if (obstacle.reason == Reason::kOutsideClass) {
     return refuse(fmt::format("node(s) are outside SchedulingClass {}, which places the quorum of {}",
-                              restricting_class_->name, group));
+                              group_.scheduling_class->name, group));
   }
   if (obstacle.reason == Reason::kSiblingInFlight) {
     return refuse(
@@ -187,7 +189,7 @@ int Placement::Crowding(NodeId node) const {
   int others = 0;
   for (const Dimension& dimension : dimensions_) {
     const DomainId domain = dimension.axis->domain_of[node];
-    if (domain != kNoDomain) others += Load(dimension.domains[domain]);
+    if (domain != kNoDomain) others += Load(dimension.domains[domain]) + dimension.domains[domain].possible;
   }
   return others;
 }

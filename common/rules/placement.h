@@ -46,11 +46,13 @@ class Placement {
   // The topology key behind kDomainFull and kTopologyLabelMissing.
   const std::string& KeyOf(Obstacle obstacle) const { return dimensions_.at(obstacle.axis).axis->key; }
 
-  // The other voters in the node's domains, added up over the keys.
+  // The other voters that are or may soon be in the node's domains, added up over the keys.
   int Crowding(NodeId node) const;
   // For each node: whether this member, placed there, would leave a sibling no room on any of `wanted`.
   std::vector<bool> WouldShutOut(std::span<const NodeId> wanted) const;
 
+  // The topology key with the fewest domains; null for a member that no key applies to.
+  const Axis* Coarsest() const { return dimensions_.empty() ? nullptr : dimensions_.front().axis; }
   const Topology& Nodes() const { return topology_; }
   const Group& TheGroup() const { return group_; }
   const Member& Placed() const { return member_; }
@@ -69,14 +71,15 @@ class Placement {
 
   void Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const;
   int Load(const Occupancy& domain) const;
+  bool InClass(NodeId node) const;
   int UsableDomains(const Axis& axis) const;
 
   const Topology& topology_;
   const Group& group_;
   const Member& member_;
   const int cap_;
-  const api::SchedulingClass* restricting_class_ = nullptr;
-  std::vector<std::string_view> replaced_;  // names of the members that this one may be replacing
+  std::vector<const std::vector<int>*> class_ratings_;  // a node must be suitable in each
+  std::vector<std::string_view> replaced_;              // names of the members that this one may be replacing
   int surplus_ = 0;
   std::vector<Dimension> dimensions_;
 };

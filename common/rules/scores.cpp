@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <set>
 
 namespace ballast::rules {
 namespace {
@@ -31,20 +30,31 @@ enum class Part {
   kMakesWay,   // for one of those two, which is still to be placed
 };
 
-Appeal AppealOf(const api::PrimaryPolicy& policy, const PrimaryCounts& primaries, const kube::Node& node) {
-  return {FitOf(policy.affinity, node), -PrimariesNear(policy, primaries, node)};
-}
+class Appeals {
+ public:
+  Appeals(const Topology& topology, const api::PrimaryPolicy& policy, const PrimaryCounts& primaries)
+      : topology_(topology), policy_(policy), primaries_(primaries), ratings_(topology.Ratings(policy.affinity)) {}
+
+  Appeal Of(NodeId node) const {
+    return {{ratings_[node] != Topology::kUnsuitable, std::max(ratings_[node], 0)},
+            policy_.spread_by.empty() ? 0 : -PrimariesNear(policy_, primaries_, topology_.At(node))};
+  }
+
+ private:
+  const Topology& topology_;
+  const api::PrimaryPolicy& policy_;
+  const PrimaryCounts& primaries_;
+  const std::vector<int>& ratings_;
+};
 
 // The best of the nodes that a member of the group could take now.
-std::vector<NodeId> BestForPrimary(const Placement& placement, const PrimaryCounts& primaries, Appeal& best) {
+std::vector<NodeId> BestForPrimary(const Placement& placement, const Appeals& appeals, Appeal& best) {
   std::vector<NodeId> nodes;
   best = {{.required = true}, INT_MIN};
   for (NodeId id = 0; id < placement.Nodes().Nodes().size(); ++id) {
-    const kube::Node& node = placement.Nodes().At(id);
-    if (node.draining || placement.Check(id)) continue;
-    const Appeal appeal = AppealOf(*placement.TheGroup().PrimaryPolicy(), primaries, node);
+    const Appeal appeal = appeals.Of(id);
+    if (appeal < best || placement.Nodes().Draining(id) || placement.Check(id)) continue;
     if (appeal > best) nodes.clear();
-    if (appeal < best) continue;
     best = appeal;
     nodes.push_back(id);
   }
@@ -81,15 +91,16 @@ std::vector<Merit> Merits(const Placement& placement, std::span<const NodeId> ca
   const api::PrimaryPolicy* policy = placement.TheGroup().PrimaryPolicy();
   if (policy == nullptr || (policy->affinity.empty() && policy->spread_by.empty())) return merits;
 
+  const Appeals appeals(placement.Nodes(), *policy, primaries);
   Appeal best;
-  const std::vector<NodeId> wanted = BestForPrimary(placement, primaries, best);
+  const std::vector<NodeId> wanted = BestForPrimary(placement, appeals, best);
   const Part part = PartOf(placement, policy->affinity, best.fit);
   if (part == Part::kMakesWay) {
     const std::vector<bool> shuts_out = placement.WouldShutOut(wanted);
     for (std::size_t i = 0; i < candidates.size(); ++i) merits[i].leaves_room = !shuts_out[candidates[i]];
   } else if (part != Part::kBystander) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
-      merits[i].appeal = AppealOf(*policy, primaries, placement.Nodes().At(candidates[i]));
+      merits[i].appeal = appeals.Of(candidates[i]);
       if (part == Part::kCandidate) merits[i].appeal.fewness = 0;
     }
   }
@@ -100,18 +111,38 @@ std::vector<Merit> Merits(const Placement& placement, std::span<const NodeId> ca
 
 std::vector<int> Score(const Placement& placement, std::span<const NodeId> candidates, const PrimaryCounts& primaries) {
   const std::vector<Merit> merits = Merits(placement, candidates, primaries);
-  const std::set<Merit, std::greater<>> distinct(merits.begin(), merits.end());
+  std::vector<Merit> best_first;
+  for (const Merit& merit : merits) {
+    if (std::ranges::find(best_first, merit) != best_first.end()) continue;
+    best_first.insert(std::ranges::lower_bound(best_first, merit, std::greater<>()), merit);
+    if (best_first.size() > kTopScore + 1) best_first.pop_back();
+  }
   std::vector<int> scores(candidates.size());
-  if (distinct.size() <= 1) return scores;
-
-  const std::vector<Merit> best_first(distinct.begin(), distinct.end());
-  const int steps = std::min(static_cast<int>(best_first.size()) - 1, kTopScore);
-  for (std::size_t i = 0; i < merits.size(); ++i) {
-    const auto rank =
-        static_cast<int>(std::ranges::lower_bound(best_first, merits[i], std::greater<>()) - best_first.begin());
+  const int steps = static_cast<int>(best_first.size()) - 1;
+  for (std::size_t i = 0; steps > 0 && i < merits.size(); ++i) {
+    const auto rank = static_cast<int>(std::ranges::find(best_first, merits[i]) - best_first.begin());
     scores[i] = std::max(0, steps - rank) * kTopScore / steps;
   }
   return scores;
+}
+
+std::vector<std::size_t> Shortlist(const Placement& placement, std::span<const NodeId> candidates,
+                                   const PrimaryCounts& primaries, std::size_t size, std::size_t turn) {
+  const std::vector<Merit> merits = Merits(placement, candidates, primaries);
+  const Merit top = std::ranges::max(merits);
+  std::vector<std::size_t> best;
+  for (std::size_t i = 0; i < merits.size(); ++i) {
+    if (merits[i] == top) best.push_back(i);
+  }
+  std::ranges::rotate(best, best.begin() + static_cast<std::ptrdiff_t>(turn % best.size()));
+  if (const Axis* axis = placement.Coarsest()) {
+    const DomainId chosen = axis->domain_of[candidates[best.front()]];
+    const auto elsewhere = [&](std::size_t i) { return axis->domain_of[candidates[i]] != chosen; };
+    // A small domain would leave the scheduler's own scores little to choose from.
+    if (best.size() - std::ranges::count_if(best, elsewhere) >= size / 2) std::erase_if(best, elsewhere);
+  }
+  best.resize(std::min(best.size(), size));
+  return best;
 }
 
 }  // namespace ballast::rules

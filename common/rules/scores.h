@@ -16,4 +16,9 @@ inline constexpr int kTopScore = 10;
 std::vector<int> Score(const Placement& placement, std::span<const NodeId> candidates,
                        const PrimaryCounts& primaries = {});
 
+// The positions of at most `size` of the best-scoring candidates, of which there must be some. They are in one domain
+// where that leaves a fair choice, so that a sibling can be placed elsewhere at once. `turn` varies the choice.
+std::vector<std::size_t> Shortlist(const Placement& placement, std::span<const NodeId> candidates,
+                                   const PrimaryCounts& primaries, std::size_t size, std::size_t turn);
+
 }  // namespace ballast::rules

@@ -1,6 +1,9 @@
 #include "common/rules/topology.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "common/base/text.h"
 
 namespace ballast::rules {
 namespace {
@@ -26,13 +29,36 @@ DomainId Axis::Find(std::string_view name) const {
 
 Topology::Topology(std::vector<kube::NodePtr> nodes) : nodes_(std::move(nodes)) {
   std::ranges::sort(nodes_, {}, [](const kube::NodePtr& node) -> const std::string& { return node->name; });
-  ids_.reserve(nodes_.size());
-  for (NodeId id = 0; id < nodes_.size(); ++id) ids_.emplace(nodes_[id]->name, id);
+  slots_.resize(std::bit_ceil(nodes_.size() * 3 + 1));
+  for (NodeId id = 0; id < nodes_.size(); ++id) {
+    const std::string& name = nodes_[id]->name;
+    std::size_t slot = TextHash()(name) & (slots_.size() - 1);
+    while (slots_[slot].size != 0) slot = (slot + 1) & (slots_.size() - 1);
+    slots_[slot] = {static_cast<std::uint32_t>(names_.size()), static_cast<std::uint32_t>(name.size()), id};
+    names_ += name;
+    draining_.push_back(nodes_[id]->draining);
+  }
 }
 
 std::optional<NodeId> Topology::Find(std::string_view name) const {
-  const auto found = ids_.find(name);
-  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t slot = TextHash()(name) & mask; slots_[slot].size != 0; slot = (slot + 1) & mask) {
+    if (std::string_view(names_.data() + slots_[slot].offset, slots_[slot].size) == name) return slots_[slot].id;
+  }
+  return std::nullopt;
+}
+
+const std::vector<int>& Topology::Ratings(const kube::NodeAffinity& affinity) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, ratings] : ratings_) {
+    if (known == affinity) return ratings;
+  }
+  std::vector<int>& ratings = ratings_.emplace_back(affinity, std::vector<int>(nodes_.size())).second;
+  std::ranges::transform(nodes_, ratings.begin(), [&](const kube::NodePtr& node) {
+    return affinity.required.Matches(node->name, node->labels) ? affinity.Weight(node->name, node->labels)
+                                                               : kUnsuitable;
+  });
+  return ratings;
 }
 
 const Axis& Topology::Along(const std::string& key) const {

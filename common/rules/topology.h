@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -35,7 +36,11 @@ class Topology {
   const std::vector<kube::NodePtr>& Nodes() const { return nodes_; }
   const kube::Node& At(NodeId id) const { return *nodes_[id]; }
   std::optional<NodeId> Find(std::string_view name) const;
+  bool Draining(NodeId id) const { return draining_[id]; }
   const Axis& Along(const std::string& key) const;
+  // For each node: kUnsuitable if it fails the required terms, and otherwise the weight of the preferences it meets.
+  static constexpr int kUnsuitable = -1;
+  const std::vector<int>& Ratings(const kube::NodeAffinity& affinity) const;
 
   // The value of `key` that a volume with this node affinity is tied to, if it is tied to one.
   std::optional<std::string> PinnedDomain(const kube::NodeSelector& reach, const std::string& key) const;
@@ -45,9 +50,18 @@ class Topology {
   const kube::Node* OnlyNode(const kube::NodeSelectorTerm& term) const;
 
   std::vector<kube::NodePtr> nodes_;
-  std::unordered_map<std::string_view, NodeId> ids_;
+  std::vector<bool> draining_;
+  // An open-addressed table over packed names. With a std::unordered_map, cache misses were most of a call's time.
+  struct Slot {
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;  // 0 while free
+    NodeId id = 0;
+  };
+  std::string names_;
+  std::vector<Slot> slots_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, Axis> axes_;
+  mutable std::list<std::pair<kube::NodeAffinity, std::vector<int>>> ratings_;
 };
 
 }  // namespace ballast::rules

@@ -21,6 +21,7 @@ struct Offer {
   std::shared_ptr<const rules::Topology> topology;
   std::vector<rules::NodeId> nodes;
   MonoTime made;
+  bool shortlisted = false;  // it leaves the siblings plenty of room
 
   // Past this, the scheduler has most likely dropped the attempt; but that must be checked before the offer is ignored.
   static constexpr Duration kLifetime = 20s;

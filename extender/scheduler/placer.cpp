@@ -38,7 +38,7 @@ void Placer::AwaitSiblings(const kube::Pod& pod, const std::set<std::string>& gr
     for (const OfferPtr& offer : offers_.OfSiblings(groups, pod.uid)) {
       const kube::PodPtr cached = view_.Cached().pods.Get(offer->pod->ns, offer->pod->name);
       const bool shown = cached && cached->uid == offer->pod->uid && !cached->AwaitsNode();
-      if (!shown && std::ranges::none_of(offer->pod->claims, pins))
+      if (!shown && !offer->shortlisted && std::ranges::none_of(offer->pod->claims, pins))
         deadline = std::max(deadline, offer->made + kBindingPatience);
     }
     if (MonoNow() >= deadline) return;
@@ -100,6 +100,7 @@ Filtered Placer::Decide(const NodesRequest& request, const Situation& situation)
   for (const Situation::Finding& finding : findings) filtered.refusals.push_back(situation.Explain(finding));
 
   if (!offer.nodes.empty() || findings.empty()) {
+    if (shortlist_ > 0 && offer.nodes.size() > 2 * shortlist_) Shorten(request, situation, offer, filtered);
     for (const rules::Group& group : situation.Groups()) offer.groups.push_back(group.Key());
     offers_.Add(std::move(offer));
     waker_.Forget(*request.pod);
@@ -115,6 +116,34 @@ Filtered Placer::Decide(const NodesRequest& request, const Situation& situation)
   reporter_.Refused(Action::kPlacement, situation.Groups()[findings[main].group].Key(), *request.pod,
                     filtered.refusals[main]);
   return filtered;
+}
+
+// The scheduler pays to decode, score and send back each node that passes. Our scores outweigh its own, so it would
+// choose among our best anyway. It shows reasons only when nothing passes.
+void Placer::Shorten(const NodesRequest& request, const Situation& situation, Offer& offer, Filtered& filtered) {
+  const bool warns =
+      std::ranges::any_of(situation.Groups(), [](const rules::Group& group) { return group.quorum.OnlyWarns(); });
+  if (warns) return;
+  std::vector<std::size_t> positions;
+  positions.reserve(offer.nodes.size());
+  for (std::size_t i = 0; i < filtered.outcomes.size(); ++i) {
+    if (filtered.outcomes[i] == Filtered::kPasses) {
+      positions.push_back(i);
+    } else {
+      filtered.outcomes[i] = Filtered::kLeftOut;
+    }
+  }
+  if (request.PodHasPreferences()) return;
+
+  const std::vector<rules::NodeId> legal = std::exchange(offer.nodes, {});
+  std::ranges::fill(filtered.outcomes, Filtered::kLeftOut);
+  const std::size_t turn = TextHash()(request.pod->uid) + ++turn_ * shortlist_;
+  for (const std::size_t i : rules::Shortlist(situation.Placements().front(), legal,
+                                              census_.Around(situation.Groups().front()), shortlist_, turn)) {
+    offer.nodes.push_back(legal[i]);
+    filtered.outcomes[positions[i]] = Filtered::kPasses;
+  }
+  offer.shortlisted = true;
 }
 
 void Placer::ReportWarnings(const NodesRequest& request, const Situation& situation) const {

@@ -16,14 +16,15 @@ namespace ballast::extender {
 class Placer {
  public:
   Placer(const View& view, const Workloads& workloads, Offers& offers, CatchUp& catch_up, Waker& waker,
-         Reporter& reporter, Census& census)
+         Reporter& reporter, Census& census, int shortlist)
       : view_(view),
         workloads_(workloads),
         offers_(offers),
         catch_up_(catch_up),
         waker_(waker),
         reporter_(reporter),
-        census_(census) {}
+        census_(census),
+        shortlist_(shortlist) {}
 
   // An error means that nothing can be said about this pod for now.
   Result<Filtered> Filter(const NodesRequest& request);
@@ -35,6 +36,7 @@ class Placer {
   Status Prepare(const kube::Pod& pod, const std::set<std::string>& groups);
   void AwaitSiblings(const kube::Pod& pod, const std::set<std::string>& groups) const;
   Filtered Decide(const NodesRequest& request, const Situation& situation);
+  void Shorten(const NodesRequest& request, const Situation& situation, Offer& offer, Filtered& filtered);
   void ReportWarnings(const NodesRequest& request, const Situation& situation) const;
 
   const View& view_;
@@ -44,6 +46,8 @@ class Placer {
   Waker& waker_;
   Reporter& reporter_;
   Census& census_;
+  const std::size_t shortlist_;
+  std::size_t turn_ = 0;
   std::mutex deciding_;  // from reading the siblings' offers until this pod's is added
 };
 

@@ -33,6 +33,15 @@ void Separate(std::string& json) {
 
 }  // namespace
 
+bool NodesRequest::PodHasPreferences() const {
+  const JsonView spec = Field(document.Root(), "Pod")["spec"];
+  const auto prefers = [](const auto& kind) {
+    return static_cast<bool>(kind.second["preferredDuringSchedulingIgnoredDuringExecution"].At(0));
+  };
+  return std::ranges::any_of(spec["affinity"].Fields(), prefers) ||
+         spec["topologySpreadConstraints"].Find("whenUnsatisfiable", "ScheduleAnyway");
+}
+
 Result<NodesRequest> ParseNodesRequest(std::string_view body) {
   auto document = JsonDocument::Parse(body);
   if (!document) return document.error();

@@ -19,13 +19,17 @@ struct NodesRequest {
   kube::PodPtr pod;
   std::vector<std::string_view> names;
   std::optional<std::vector<JsonView>> whole_nodes;  // in step with `names`, if the scheduler sent that form
+
+  // Whether the pod has preferences of its own, for which the scheduler should see every legal node.
+  bool PodHasPreferences() const;
 };
 
 // Which candidates pass. Many share a refusal, so each is stored once.
 struct Filtered {
   static constexpr int kPasses = -1;
+  static constexpr int kLeftOut = -2;  // with no reason given
 
-  std::vector<int> outcomes;  // for each candidate: kPasses, or an index into `refusals`
+  std::vector<int> outcomes;  // for each candidate: one of those two, or an index into `refusals`
   std::vector<rules::Refusal> refusals;
 };
 

@@ -155,6 +155,23 @@ TEST_F(PlacementRaceTest, TheBindingWebhookHoldsTheCapForASchedulerThatDoesNotAs
   EXPECT_THAT(Zones("db"), ElementsAre(Pair('a', 1)));
 }
 
+TEST_F(PlacementRaceTest, ShortlistsKeepTheCapAndSpareAPodWithPreferences) {
+  RemoveWebhooks(TheCluster());
+  StartExtender({.flags = {"--shortlist=1"}});
+  Apply(GroupYaml("asked", "className: spread, replicas: 3"));
+  AwaitGroup("asked");
+  Apply(PodYaml("plain", {.app = "asked"}));
+  EXPECT_THAT(Filter("plain"), testing::SizeIs(1));
+  Delete(kube::kPods, "plain");
+  Apply(PodYaml("choosy", {.app = "asked", .spec = Prefers("b")}));
+  Await("every legal node", [&] { return Filter("choosy").size() == 3; });
+
+  for (const char* name : {"one", "two", "three"}) {
+    StartSet(name, {.scheduling_class = "spread", .pod = {.spec = kOurScheduler}});
+    EXPECT_THAT(Zones(name), OneInEachZone());
+  }
+}
+
 // Without the binding webhook, so that filter alone has to be safe.
 TEST_F(PlacementRaceTest, AHundredGroupsDrawnToOneZoneAllBindWithinTheirCapsAcrossAChangeOfLeader) {
   RemoveWebhooks(TheCluster());

@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <random>
+#include <set>
 
+#include "common/rules/scores.h"
 #include "tests/unit/quorum/builders.h"
 
 namespace ballast::rules {
@@ -85,6 +88,29 @@ TEST_F(PlacementRuleTest, ASetupJobAndItsMemberCountOnceAndNonVotersNotAtAll) {
   EXPECT_THAT(Allowed(MakeGroup(5, {job, On("a2"), observer, Pending()})), testing::SizeIs(5));
   job.name = "new";
   EXPECT_THAT(Allowed(MakeGroup(3, {job, On("b1"), Pending()})), ElementsAre("a1", "a2", "c1"));
+}
+
+TEST(Shortlist, HoldsOnlyTheBestNodesInOneZoneAndLeavesSiblingsTheOthers) {
+  std::vector<std::string> names(90);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}{}", static_cast<char>('a' + i % 3), i);
+  const Topology topology = MakeTopology(names);
+  std::vector<NodeId> all(names.size());
+  std::iota(all.begin(), all.end(), 0);
+  for (std::size_t turn = 0; turn < 90; turn += 7) {
+    Group group = MakeGroup(5, {});
+    InFlight in_flight;
+    std::set<char> zones;
+    for (const char* name : {"m0", "m1", "m2"}) {
+      group.members.push_back(MakeMember(name, Health::kUnscheduled));
+      const Placement placement(topology, group, group.members.back(), ReachByName, in_flight);
+      for (const std::size_t i : Shortlist(placement, all, {}, 10, turn)) {
+        in_flight[name].push_back(all[i]);
+        zones.insert(topology.At(all[i]).name[0]);
+      }
+      EXPECT_EQ(in_flight[name].size(), 10);
+      EXPECT_EQ(zones.size(), group.members.size());
+    }
+  }
 }
 
 // Brute force: take each domain away in turn, and count who is left.
