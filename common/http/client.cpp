@@ -59,12 +59,10 @@ class TlsSetup {
   int Verify(X509_STORE_CTX* chain) {
     if (options_.verify == ClientOptions::Verify::kNothing) return 1;
     X509_STORE_CTX_set_verify_cb(chain, [](int valid, X509_STORE_CTX*) { return valid; });
-    if (options_.verify == ClientOptions::Verify::kChainAndName) {
-      X509_VERIFY_PARAM* expected = X509_STORE_CTX_get0_param(chain);
-      const int set = IsIpAddress(name_) ? X509_VERIFY_PARAM_set1_ip_asc(expected, name_.c_str())
-                                         : X509_VERIFY_PARAM_set1_host(expected, name_.c_str(), name_.size());
-      if (set != 1) return 0;
-    }
+    X509_VERIFY_PARAM* expected = X509_STORE_CTX_get0_param(chain);
+    const int set = IsIpAddress(name_) ? X509_VERIFY_PARAM_set1_ip_asc(expected, name_.c_str())
+                                       : X509_VERIFY_PARAM_set1_host(expected, name_.c_str(), name_.size());
+    if (set != 1) return 0;
     if (X509_verify_cert(chain) == 1) return 1;
     SetProblem(fmt::format("its certificate is not trusted: {}",
                            X509_verify_cert_error_string(X509_STORE_CTX_get_error(chain))));

@@ -23,7 +23,7 @@ struct ClientTls {
 struct ClientOptions {
   std::string url;
   std::function<Result<ClientTls>()> tls;
-  enum class Verify { kChainAndName, kChainOnly, kNothing } verify = Verify::kChainAndName;
+  enum class Verify { kChainAndName, kNothing } verify = Verify::kChainAndName;
   std::string server_name;  // the name to expect in the certificate, when it is not the URL's host
   std::string proxy_url;
 };
@@ -40,8 +40,9 @@ struct Call {
   std::stop_token stop;
 };
 
-// Every outgoing request goes through this class, which keeps connections to one server. Thread-safe. It follows no
-// redirect. A request may be sent twice when the server has closed a kept connection, so writes must bear repeating.
+// Keeps connections to one trusted server, such as the API server; see UntrustedPeer for others. Thread-safe. It
+// follows no redirect. A request may be sent twice when the server has closed a kept connection, so writes must bear
+// repeating.
 class Client {
  public:
   static Result<Client> Create(ClientOptions options);
