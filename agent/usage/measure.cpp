@@ -66,7 +66,8 @@ Answer AskInChild(const char* path) {
   void* page = mmap(nullptr, sizeof(Answer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return {errno};
   auto* const shared = new (page) Answer;
-  const pid_t child = vfork();                // NOLINT(clang-analyzer-security.insecureAPI.vfork): this thread may wait
+  // NOLINTNEXTLINE(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork): this thread may wait
+  const pid_t child = vfork();
   if (child == 0) AskAndExit(path, *shared);  // NOLINT(clang-analyzer-unix.Vfork): only system calls follow
   if (child < 0) shared->error = errno;
   if (child > 0) waitpid(child, nullptr, 0);
