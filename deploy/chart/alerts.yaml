@@ -49,6 +49,20 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The eviction of {{ $labels.namespace }}/{{ $labels.pod }} has been refused for {{ $value | humanizeDuration }}.
+  - alert: BallastSwitchoverStuck
+    expr: max by (namespace, group) (ballast_group_condition{condition="PrimaryPlaced", reason="Stuck"})
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: A switchover of the group {{ $labels.namespace }}/{{ $labels.group }} is overdue, and it may have no primary.
+  - alert: BallastPrimaryMisplaced
+    expr: |
+      max by (namespace, group) (
+        ballast_group_condition{condition="PrimaryPlaced", status="false", reason!~"Paused|ReportOnly|Unsupported|Stuck"})
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: The primary of the group {{ $labels.namespace }}/{{ $labels.group }} is not where its class asks.
 - name: ballast-agent
   rules:
   - alert: BallastAgentDown

@@ -70,6 +70,19 @@ tests:
     expr: ALERTS{alertstate="firing"}
     exp_samples:
     - {value: 1, labels: 'ALERTS{alertname="BallastDrainBlocked", alertstate="firing", severity="warning", namespace="shop", group="db", pod="db-1"}'}
+- name: a stuck switchover and a primary that stays away, unless it was told to
+  interval: 1m
+  input_series:
+  - {series: 'ballast_leader', values: 1x600}
+  - {series: 'ballast_group_condition{namespace="shop", group="db", condition="PrimaryPlaced", status="false", reason="Stuck"}', values: 1x70}
+  - {series: 'ballast_group_condition{namespace="shop", group="slow", condition="PrimaryPlaced", status="false", reason="Lagging"}', values: 1x70}
+  - {series: 'ballast_group_condition{namespace="shop", group="trial", condition="PrimaryPlaced", status="false", reason="ReportOnly"}', values: 1x70}
+  promql_expr_test:
+  - eval_time: 61m
+    expr: ALERTS{alertstate="firing"}
+    exp_samples:
+    - {value: 1, labels: 'ALERTS{alertname="BallastSwitchoverStuck", alertstate="firing", severity="critical", namespace="shop", group="db"}'}
+    - {value: 1, labels: 'ALERTS{alertname="BallastPrimaryMisplaced", alertstate="firing", severity="warning", namespace="shop", group="slow"}'}
 - name: a silent agent among other silent targets, and a guard
   interval: 1m
   input_series:
