@@ -43,7 +43,9 @@ QuorumStatus ParseQuorumStatus(JsonView json) {
                       ParseCount(json["disruptionsAllowed"]).value_or(0),
                       ParseCount(json["maxPerDomain"]).value_or(0),
                       json["primary"].String()};
-  for (const JsonView item : json["members"].Items()) {
+  const std::vector<JsonView> members = json["members"].Items();
+  status.members.reserve(members.size());
+  for (const JsonView item : members) {
     MemberStatus member{item["name"].String(),   item["node"].String(),    {},
                         item["voter"].IsTrue(),  item["healthy"].IsTrue(), item["problem"].String(),
                         item["claims"].Strings()};

@@ -1,5 +1,7 @@
 #include "common/kube/cache.h"
 
+#include <malloc.h>
+
 #include <mutex>
 
 namespace ballast::kube {
@@ -47,7 +49,12 @@ void Store::Listed(JsonView object) {
   std::string key = KeyOf(object);
   // Keeping what has not changed means that a second list costs little memory and wakes nobody.
   Entry entry = Lookup(key);
-  if (!entry || entry->resource_version != object["metadata"]["resourceVersion"].Text()) entry = parse_(object);
+  const bool known = entry != nullptr;
+  if (!known || entry->resource_version != object["metadata"]["resourceVersion"].Text()) {
+    entry = parse_(object);
+    // A newer version can take its place at once, or both would be kept until the end. Objects come and go only then.
+    if (known && entry) Replace(key, entry);
+  }
   if (entry) listed_[std::move(key)] = std::move(entry);
 }
 
@@ -65,6 +72,8 @@ void Store::FinishList() {
     for (const auto& [before, after] : changes) Reindex(before, after);
   }
   listed_ = {};
+  // A long list leaves its pages' buffers behind, free but resident.
+  if (entries_.size() > 1000) malloc_trim(0);
   for (const auto& [before, after] : changes) {
     for (const Handler& handler : handlers_) handler(before, after);
   }
