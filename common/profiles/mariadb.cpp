@@ -6,6 +6,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/profiles/operators.h"
+#include "common/rules/primary.h"
 
 namespace ballast::profiles {
 namespace {
@@ -78,15 +79,19 @@ void DescribeReplica(const MariaDbObject& object, rules::Member& member) {
 }
 
 // The operator makes the primary read-only and then waits for every replica, not just the target.
-void ShareWorstLag(rules::Group& group) {
-  std::optional<Duration> worst = 0s;
-  for (const rules::Member& member : group.members) {
-    if (member.primary || !worst) continue;
-    worst = member.lag ? std::max(worst, member.lag->time) : std::nullopt;
+void WaitForSlowest(rules::Group& group) {
+  group.handover.lag_problem = "the MariaDB's status has no secondsBehindMaster for it";
+  if (group.PrimaryPolicy() == nullptr) return;
+  const auto fault = [&](const rules::Member& member) -> std::string {
+    if (member.primary) return "";
+    return member.lag ? rules::Lagging(group.PrimaryPolicy()->switchover, *member.lag) : "has an unknown lag";
+  };
+  const auto slow = std::ranges::find_if(group.members, [&](const auto& member) { return !fault(member).empty(); });
+  if (slow == group.members.end()) return;
+  for (rules::Member& member : group.members) {
+    if (fault(member).empty())
+      member.unfit = fmt::format("would have to wait for {}, which {}", slow->name, fault(*slow));
   }
-  for (rules::Member& member : group.members)
-    member.lag = worst ? std::optional(rules::Lag{.time = worst}) : std::nullopt;
-  group.handover.lag_problem = "the MariaDB's status must give secondsBehindMaster for every replica";
 }
 
 Status SetPrimaryIndex(const kube::Client& api, const MariaDbObject& object, int index) {
@@ -135,7 +140,7 @@ class MariaDbProfile final : public OperatorProfile {
       if (object->Galera()) member.lag = rules::Lag();
       if (!object->Galera() && !member.primary) DescribeReplica(*object, member);
     }
-    if (!object->Galera()) ShareWorstLag(group);
+    if (!object->Galera()) WaitForSlowest(group);
   }
 
   Status Promote(const groups::Facts& facts, const Move& move, const Channels& channels) const override {

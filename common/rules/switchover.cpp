@@ -192,7 +192,8 @@ class Planner {
     if (!group_.unknown.empty()) return "the primary is not known: " + group_.unknown;
     if (primary_ != nullptr) return fmt::format("the primary {} {}", primary_->name, primary_->Problem());
     if (group_.handover.unsupported.empty()) return "no member is the primary now";
-    return "no member is known to be the primary. A generic group needs spec.primarySelector for that";
+    return "no member is known to be the primary (a generic group needs spec.primarySelector), and " +
+           group_.handover.unsupported;
   }
 
   bool RulesCannotBeMet() {

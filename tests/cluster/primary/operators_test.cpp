@@ -84,7 +84,7 @@ class GaleraTest : public MariaDbTest {
 TEST_F(MariaDbTest, ASwitchoverWaitsForEveryReplica) {
   WantPrimaryIn("b", kAtOnce);
   Start("db", 0, 900);
-  AwaitReason("Lagging", "more than 10s behind");
+  AwaitReason("NoCandidate", "db-1 would have to wait for db-2, which is more than 10s behind");
   EXPECT_EQ(Group().status.min_healthy, 1);
   SetStatus("db", 0);
   AwaitReason("Placed", "db-1 is on b1");

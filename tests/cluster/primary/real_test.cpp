@@ -39,7 +39,8 @@ users: [{{name: lab, user: {{token: {}}}}}])",
   }
 
   void Start(const SimulatedPod& pod) override {
-    Command command{Unprivileged(), {"KUBECONFIG=" + folder_.Path("kubeconfig"), "HOME=" + folder_.Path()}};
+    Command command{Unprivileged(),
+                    {"KUBECONFIG=" + folder_.Path("kubeconfig"), "HOME=" + folder_.Path(), "PYTHONWARNINGS=ignore"}};
     command.arguments.insert(
         command.arguments.end(),
         {"patroni", Write(pod.name + ".yaml", fmt::format(R"(
@@ -144,9 +145,14 @@ TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedR
   AwaitReason("ReportOnly", "would move it to db-0");
   const MonoTime settled = await_write();
 
-  ASSERT_TRUE(Sql("host=" + Ip(0), "select pg_wal_replay_pause()"));
-  AwaitReason("NoCandidate", "db-0 has its replay paused");
-  ASSERT_TRUE(Sql("host=" + Ip(0), "select pg_wal_replay_resume()"));
+  // db-0 goes on receiving the log, and replays none of it.
+  const auto replayer = static_cast<pid_t>(
+      ParseInt(Sql("host=" + Ip(0), "select pid from pg_stat_activity where backend_type = 'startup'").value())
+          .value());
+  ASSERT_EQ(kill(replayer, SIGSTOP), 0);
+  WantPrimaryIn("c", "maxLagBytes: 1k");
+  AwaitReason("Lagging", "db-0 is more than 1k behind");
+  ASSERT_EQ(kill(replayer, SIGCONT), 0);
   WantPrimaryIn("c", "enabled: true, minObservationWindow: 2s, cooldown: 3s");
   AwaitReason("BackingOff", "Patroni answered 401");
   Apply("{apiVersion: v1, kind: Secret, metadata: {name: rest}, stringData: {username: admin, password: sesame}}");

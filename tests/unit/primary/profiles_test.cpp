@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "common/base/yaml.h"
+#include "common/groups/assess.h"
+#include "common/groups/live.h"
+#include "common/profiles/profile.h"
+#include "common/rules/disruption.h"
+
+// What the profiles make of states that the cluster tests do not reach. Members' replies come from a table.
+namespace ballast::profiles {
+namespace {
+
+using testing::HasSubstr;
+
+JsonDocument Yaml(const std::string& text) { return (*ParseYaml(text)).at(0); }
+
+class ProfileTest : public testing::Test, public Members {
+ public:
+  Result<http::Response> Send(const api::ReplicaGroup& /*group*/, const kube::Pod& pod, Endpoint /*endpoint*/,
+                              http::Call call) const override {
+    auto reply = replies.find(pod.name + call.target);
+    if (reply == replies.end()) reply = replies.find(call.target);
+    if (reply == replies.end()) return Error{"connection refused"};
+    return http::JsonResponse(Yaml(reply->second).Root().Dump());
+  }
+
+ protected:
+  // Ready. `labels` is flow-style YAML, and `status` is Patroni's annotation.
+  void AddPod(const std::string& name, const std::string& labels = {}, const std::string& status = {}) {
+    auto pod = std::make_shared<kube::Pod>();
+    pod->name = pod->uid = name;
+    pod->node = "n";
+    pod->ip = "127.0.0.1";
+    pod->ready = true;
+    pod->labels = kube::ParseLabels(Yaml("{" + labels + "}").Root());
+    if (!status.empty()) pod->annotations = {{"status", Yaml("{" + status + "}").Root().Dump()}};
+    facts.pods.push_back(pod);
+  }
+
+  // `object` holds the spec and status of the operator's object.
+  rules::Group Assess(const Profile& profile, const std::string& object = {}) {
+    auto group = std::make_shared<api::ReplicaGroup>();
+    group->spec = {.profile = std::string(profile.Name()), .target_name = "db", .replicas = replicas};
+    facts.group = group;
+    facts.nodes["n"] = std::make_shared<const kube::Node>(kube::Node{{.name = "n"}, true});
+    facts.target = object.empty() ? nullptr
+                                  : profile.ParseTarget(profile.TargetKinds().at(0),
+                                                        Yaml("{metadata: {name: db}, " + object + "}").Root());
+    groups::Observe(*this, facts);
+    return groups::Assess(facts);
+  }
+
+  rules::Group Examine(const Profile& profile, const std::string& object = {}) {
+    rules::Group group = Assess(profile, object);
+    profile.Examine(facts, *this, group);
+    return group;
+  }
+
+  void AddPatroni(const std::string& last = "role: replica, timeline: 2") {
+    replicas = 3;
+    AddPod("db-0", "", "state: running, role: master, timeline: 2");
+    AddPod("db-1", "", "state: running, role: replica, timeline: 2");
+    AddPod("db-2", "", "state: running, " + last);
+  }
+
+  groups::Facts facts;
+  std::optional<int> replicas;
+  std::map<std::string, std::string> replies;  // by path, or by pod and path
+};
+
+TEST_F(ProfileTest, PatronisSynchronousStandbysRaiseTheQuorumAndAreTheOnlyCandidates) {
+  AddPatroni();
+  EXPECT_EQ(Assess(Patroni()).min_healthy.count, 2) << "while it cannot be asked";
+  replies["/cluster"] =
+      "members: [{name: db-0, role: leader}, {name: db-1, role: sync_standby}, {name: db-2, role: replica}]";
+  replies["/config"] = "{ttl: 30}";
+  EXPECT_EQ(Assess(Patroni()).min_healthy.count, 1);
+  replies["/config"] = "{synchronous_mode: quorum, synchronous_node_count: 2}";
+  EXPECT_EQ(Assess(Patroni()).min_healthy.count, 2);
+  replies["/config"] = "{synchronous_mode: true, synchronous_node_count: 2, synchronous_mode_strict: true}";
+  const rules::Group group = Assess(Patroni());
+  EXPECT_EQ(group.min_healthy.count, 3);
+  EXPECT_EQ(group.members[1].unfit, "");
+  EXPECT_EQ(group.members[2].unfit, "is not a synchronous standby");
+}
+
+TEST_F(ProfileTest, TheStaleAnnotationOfAFormerPatroniPrimaryDoesNotCount) {
+  AddPatroni("role: primary, timeline: 3");
+  const rules::Group group = Assess(Patroni());
+  EXPECT_EQ(group.Primary()->name, "db-2");
+  EXPECT_FALSE(group.members[0].Healthy());
+  EXPECT_EQ(group.members[1].unfit, "is not on the primary's timeline");
+}
+
+TEST_F(ProfileTest, APatroni4StandbyThatGetsNoLogIsUnhealthyAndNofailoverIsObeyed) {
+  AddPatroni("role: replica, timeline: 2, version: 4.0.5, tags: {nofailover: true}");
+  const rules::Member member = Assess(Patroni()).members[2];
+  EXPECT_EQ(member.Problem(), "is not replicating");
+  EXPECT_FALSE(member.electable);
+}
+
+TEST_F(ProfileTest, P4_PatronisLagIsWhatIsLeftToReplayAndUnknownWithoutAnAnswer) {
+  AddPatroni();
+  replies["db-0/patroni"] = "{xlog: {location: 900}, replication: [{application_name: db-1, state: streaming}]}";
+  replies["db-1/patroni"] =
+      "xlog: {received_location: 900, replayed_location: 800, replayed_timestamp: '2020-01-01 10:00:00.123456+00:00'}";
+  const rules::Group group = Examine(Patroni());
+  EXPECT_EQ(group.members[1].lag.value().bytes, Bytes{100});
+  EXPECT_GT(group.members[1].lag.value().time.value(), 15min);
+  EXPECT_FALSE(group.members[2].lag);
+  EXPECT_EQ(group.members[2].unfit, "is not streaming from the primary");
+}
+
+TEST_F(ProfileTest, CnpgPromotesOnlyASynchronousStandbyWithAReadablePosition) {
+  for (const char* pod : {"db-1", "db-2", "db-3"}) AddPod(pod);
+  replies["/pg/status"] =
+      "{currentLsn: 1/0, replicationInfo: [{applicationName: db-2, state: streaming, syncState: quorum, replayLsn: "
+      "1/}, {applicationName: db-3, state: streaming, syncState: async, replayLsn: 1/0}]}";
+  const rules::Group group = Examine(Cnpg(),
+                                     "spec: {instances: 3, postgresql: {synchronous: {number: 1}}}, status: "
+                                     "{currentPrimary: db-1, targetPrimary: db-1}");
+  EXPECT_EQ(group.min_healthy.count, 2);
+  EXPECT_FALSE(group.members[1].lag);
+  EXPECT_EQ(group.members[2].unfit, "is not a synchronous standby");
+}
+
+TEST_F(ProfileTest, CnpgsOwnFailoverReplicaClustersAndAMissingClusterAreLeftAlone) {
+  AddPod("db-1");
+  EXPECT_EQ(Assess(Cnpg(), "status: {currentPrimary: db-1, targetPrimary: pending}").handover.unsettled,
+            "the operator is moving the primary");
+  EXPECT_THAT(Assess(Cnpg(), "spec: {replica: {primary: other}}").handover.unsupported, HasSubstr("replica cluster"));
+  EXPECT_EQ(Assess(Cnpg(), "spec: {replica: {primary: db}}").handover.unsupported, "");
+  const rules::Group orphan = Assess(Cnpg());
+  EXPECT_THAT(rules::MayDisrupt(orphan, orphan.members[0]).value().message, HasSubstr("Cluster db does not exist"));
+}
+
+TEST_F(ProfileTest, AMariaDbReplicaWithAStoppedThreadIsUnhealthyAndMaxScaleIsLeftAlone) {
+  for (const char* pod : {"db-0", "db-1", "db-2", "db-metrics-x"}) AddPod(pod);
+  const rules::Group group =
+      Assess(MariaDb(),
+             "spec: {replicas: 3, replication: {enabled: true}, maxScaleRef: {name: m}}, status: "
+             "{currentPrimaryPodIndex: 0, replication: {replicas: {db-1: {slaveIORunning: true}}}}");
+  ASSERT_EQ(group.members.size(), 3);
+  EXPECT_EQ(group.members[1].Problem(), "is not replicating");
+  EXPECT_FALSE(group.members[2].lag);
+  EXPECT_THAT(group.handover.unsupported, HasSubstr("MaxScale"));
+}
+
+TEST_F(ProfileTest, MongoDbSparesNoMoreThanItsSevenVotersAllow) {
+  for (int i = 0; i < 9; ++i) {
+    AddPod(fmt::format("db-rs0-{}", i),
+           fmt::format("app.kubernetes.io/replset: rs0, app.kubernetes.io/component: mongod, "
+                       "apps.kubernetes.io/pod-index: '{}'",
+                       i));
+  }
+  const rules::Group group = Assess(PerconaMongoDb(), "spec: {replsets: [{name: rs0, size: 9}]}");
+  EXPECT_EQ(group.min_healthy.count, 6);
+  EXPECT_TRUE(group.members[0].likely_primary);
+  EXPECT_EQ(group.members[6].unfit, "");
+  EXPECT_THAT(group.members[7].unfit, HasSubstr("vote"));
+  const rules::Group ambiguous = Assess(
+      PerconaMongoDb(), "spec: {replsets: [{name: rs0}], sharding: {enabled: true, configsvrReplSet: {size: 3}}}");
+  EXPECT_THAT(ambiguous.unusable.value().message, HasSubstr("spec.replicaSet names one of: rs0, cfg"));
+}
+
+}  // namespace
+}  // namespace ballast::profiles
