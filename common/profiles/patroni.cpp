@@ -178,7 +178,8 @@ class PatroniProfile final : public Profile {
     auto observation = std::make_shared<PatroniObservation>();
     std::vector<kube::PodPtr> pods = facts.pods;
     std::erase_if(pods, [](const kube::PodPtr& pod) { return pod->ip.empty() || pod->stopped; });
-    std::ranges::stable_partition(pods, [](const kube::PodPtr& pod) { return pod->ready && !pod->deleting; });
+    std::ranges::sort(pods, {},
+                      [](const kube::PodPtr& pod) { return std::pair(!pod->ready || pod->deleting, pod->name); });
     pods.resize(std::min<std::size_t>(pods.size(), kMostAsked));
     for (const kube::PodPtr& pod : pods) {
       const Endpoint rest = RestOf(*pod);

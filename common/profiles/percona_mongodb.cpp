@@ -181,6 +181,7 @@ class PerconaMongoDbProfile final : public OperatorProfile {
     const ReplicaSet* set = server->SetOf(*facts.group);
     if (set == nullptr) {
       std::vector<std::string> names;
+      names.reserve(server->sets.size());
       for (const ReplicaSet& each : server->sets) names.push_back(each.name);
       group.unusable = {rules::Reason::kGroupUnusable,
                         fmt::format("the quorum of {} is not known until its spec.replicaSet names one of: {}",
@@ -233,8 +234,10 @@ class PerconaMongoDbProfile final : public OperatorProfile {
   }
 
   std::vector<Draft> DraftsFor(const groups::Target& target) const override {
+    const std::vector<ReplicaSet>& sets = static_cast<const Server&>(target).sets;
     std::vector<Draft> drafts;
-    for (const ReplicaSet& set : static_cast<const Server&>(target).sets) {
+    drafts.reserve(sets.size());
+    for (const ReplicaSet& set : sets) {
       drafts.push_back({target.name + "-" + set.name,
                         {.profile = std::string(Name()), .target_name = target.name, .replica_set = set.name}});
     }

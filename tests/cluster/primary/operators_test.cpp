@@ -14,6 +14,7 @@ constexpr kube::Resource kMariaDbs{"k8s.mariadb.com/v1alpha1", "mariadbs", "Mari
 constexpr kube::Resource kMongos{"psmdb.percona.com/v1", "perconaservermongodbs", "PerconaServerMongoDB"};
 constexpr kube::Resource kCrunchy{"postgres-operator.crunchydata.com/v1beta1", "postgresclusters", "PostgresCluster"};
 constexpr kube::Resource kZalando{"acid.zalan.do/v1", "postgresqls", "postgresql"};
+constexpr const char* kTrigger = "postgres-operator.crunchydata.com/trigger-switchover";
 
 std::string Node(int index) { return fmt::format("{:c}1", 'a' + index % 3); }
 
@@ -297,7 +298,6 @@ TEST_F(PatroniOperatorTest, ZalandosClusterIsFoundOnceItsCrdAppears) {
 }
 
 TEST_F(PatroniOperatorTest, CrunchyIsAskedThroughItsObjectWhichIsThenPutBack) {
-  constexpr const char* kTrigger = "postgres-operator.crunchydata.com/trigger-switchover";
   Define(kCrunchy);
   Apply(Classed(kCrunchy, "db", "instances: [{replicas: 3}], patroni: {switchover: {enabled: false, type: Failover}}"));
   Operate(kCrunchy, [&](JsonView cluster) {
