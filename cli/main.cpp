@@ -33,6 +33,7 @@ struct Options {
   std::string pod;
   NodeChoice nodes;
   bool strict = false;
+  log::Level log_level = log::Level::kWarn;
 };
 
 // kubectl also takes -o=json, which reaches us as "=json".
@@ -65,6 +66,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
   flags.Add("--context", options.config.context, "The kubeconfig context to use");
   flags.Add("--request-timeout", options.timeout, "For each request to the API server; 0s for none");
   flags.Add("--ballast-namespace", options.own_ns, "Where Ballast's own pods are. Default: search all namespaces");
+  flags.AddLogLevel(options.log_level);
 
   std::vector<Flags> verbs{
       flags.AddCommand("status", "Each group's members by zone and node, its primary, and how many may go"),
@@ -150,6 +152,7 @@ Result<int> Execute(const Options& options) {
 Result<int> Run(int argc, char** argv) {
   Options options;
   if (const auto exit_code = ParseFlags(argc, argv, options)) return *exit_code;
+  log::Configure(kProgram, options.log_level, log::Stream::kStderr);
   // An error may quote a server, or a pod behind it.
   try {
     auto exit_code = Execute(options);

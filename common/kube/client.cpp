@@ -7,6 +7,7 @@
 #include <array>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/kube/credentials.h"
@@ -135,6 +136,8 @@ Result<std::string> Client::Exchange(http::Call call, const std::function<bool(s
     if (!credentials->token.empty()) call.headers.emplace_back("Authorization", "Bearer " + credentials->token);
     auto response = http_.Stream(call, receive);
     if (!response) return response.error();
+    log::Debug("API call",
+               {{"method", call.method}, {"target", call.target}, {"status", std::to_string(response->status)}});
     if (response->status / 100 == 2) return std::move(response->body);
 
     std::optional<Duration> pause = RetryAfter(*response);
