@@ -188,6 +188,8 @@ std::string ExplainEviction(const kube::Pod& pod, const Refusal& refusal, const 
 
 void SetHold(std::vector<api::Hold>& holds, api::Hold hold) {
   const auto binds = [](const api::Hold& each) { return each.purpose == api::Hold::Purpose::kBinding; };
+  // A renewal that changed nothing would not be written, and its approval would skip the compare-and-swap.
+  if (std::ranges::find(holds, hold) != holds.end()) hold.expires += 1us;
   std::erase_if(holds, [&](const api::Hold& old) { return old.uid == hold.uid && binds(old) == binds(hold); });
   holds.push_back(std::move(hold));
 }

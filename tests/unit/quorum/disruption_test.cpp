@@ -126,6 +126,15 @@ TEST(PlanPreemption, AllKeptOptionsTogetherStayWithinWhatTheGroupCanSpare) {
   EXPECT_THAT(plan.spareable.at("shop/db"), ElementsAre("db-1", "db-4"));
 }
 
+// The simulation's seed 905.
+TEST(SetHold, ARenewalAtTheSameInstantIsStillAChange) {
+  const std::vector<api::Hold> before{{"db-0"}};
+  std::vector<api::Hold> after = before;
+  SetHold(after, before[0]);
+  EXPECT_EQ(after.size(), 1);
+  EXPECT_NE(after, before);
+}
+
 TEST(HoldClock, TimesAHoldFromFirstSightWhateverTimeIsWrittenInIt) {
   extender::HoldClock clock(40s);
   const MonoTime start = MonoTime() + 1h;
