@@ -8,6 +8,15 @@
 
 namespace ballast::extender {
 
+void AddInFlight(const std::vector<kube::PodPtr>& in_flight, groups::Facts& facts) {
+  for (const kube::PodPtr& pod : in_flight) {
+    const auto same = [&](const kube::PodPtr& cached) { return cached->uid == pod->uid; };
+    if (std::ranges::none_of(facts.pods, same) &&
+        profiles::Selects(profiles::SelectorsOf(facts.group->spec), pod->labels))
+      facts.pods.push_back(pod);
+  }
+}
+
 Result<std::vector<rules::Group>> GroupsOf(const View& view, const Workloads& workloads, const kube::PodPtr& pod,
                                            const std::vector<kube::PodPtr>& in_flight) {
   std::vector<rules::Group> found;
@@ -15,12 +24,7 @@ Result<std::vector<rules::Group>> GroupsOf(const View& view, const Workloads& wo
     const api::GroupPtr group = view.Cached().groups.Get(key);
     if (!group) continue;
     groups::Facts facts = view.FactsOf(group);
-    const auto selectors = in_flight.empty() ? std::vector<kube::LabelSelector>() : profiles::SelectorsOf(group->spec);
-    for (const kube::PodPtr& other : in_flight) {
-      const auto same = [&](const kube::PodPtr& cached) { return cached->uid == other->uid; };
-      if (other->ns == pod->ns && profiles::Selects(selectors, other->labels) && std::ranges::none_of(facts.pods, same))
-        view.Include(other, facts);
-    }
+    AddInFlight(in_flight, facts);
     view.Include(pod, facts);
     found.push_back(groups::Assess(facts));
   }

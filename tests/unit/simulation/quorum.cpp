@@ -11,6 +11,7 @@
 #include "common/rules/disruption.h"
 #include "common/rules/preemption.h"
 #include "common/rules/switchover.h"
+#include "extender/groups/affiliation.h"
 #include "extender/groups/hold_clock.h"
 #include "extender/scheduler/offers.h"
 #include "tests/unit/simulation/simulation.h"
@@ -181,11 +182,10 @@ class Run {
     }
     const auto offers = replica.offers.OfSiblings({"db"}, pod->uid);
     Snapshot seen = world_.At(replica.pods_seen);
-    for (const kube::PodPtr& other : extender::PodsOf(offers)) {
-      if (kube::PodPtr& cached = seen.pods[other->name]; !cached || cached->uid != other->uid) cached = other;
-    }
     seen.pods[pod->name] = pod;
-    const rules::Group group = groups::Assess(Facts(replica, world_.At(replica.group_seen).group, seen));
+    groups::Facts facts = Facts(replica, world_.At(replica.group_seen).group, seen);
+    extender::AddInFlight(extender::PodsOf(offers), facts);
+    const rules::Group group = groups::Assess(facts);
     const rules::Topology& nodes = *world_.Nodes();
     const rules::Placement placement(nodes, group, *group.FindPod(pod->uid), nullptr,
                                      extender::InFlightOn(nodes, offers));
