@@ -38,6 +38,7 @@ TEST_F(LimitsTest, A400MbBodyToTheWebhookIsRefusedInBoundedMemory) {
 }
 
 TEST_F(LimitsTest, FiveThousandWholeNodesAreWithinTheLimits) {
+  StartExtender({.flags = {"--shortlist=0"}});
   std::vector<std::string> nodes(5000);
   const std::string images = Join(
       std::vector<std::string>(50, fmt::format(R"({{"names":["{}"],"sizeBytes":1}})", std::string(200, 'i'))), ",");
