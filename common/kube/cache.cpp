@@ -73,7 +73,7 @@ void Store::FinishList() {
   }
   listed_ = {};
   // A long list leaves its pages' buffers behind, free but resident.
-  if (entries_.size() > 1000) malloc_trim(0);
+  if (entries_.size() > 1000) static_cast<void>(malloc_trim(0));
   for (const auto& [before, after] : changes) {
     for (const Handler& handler : handlers_) handler(before, after);
   }
