@@ -93,7 +93,9 @@ Placement::Placement(const Topology& topology, const Group& group, const Member&
     Occupy(dimension, reach, in_flight);
   }
   // The key with the fewest domains is the one to report: it is the likeliest to be short of one.
-  std::ranges::stable_sort(dimensions_, {}, [](const Dimension& dimension) { return dimension.axis->names.size(); });
+  std::ranges::sort(dimensions_, {}, [](const Dimension& dimension) {
+    return std::pair(dimension.axis->names.size(), std::string_view(dimension.axis->key));
+  });
 }
 
 void Placement::Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const {

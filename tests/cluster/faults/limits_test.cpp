@@ -71,7 +71,7 @@ class EndlessServer {
     sockaddr_in address{.sin_family = AF_INET};
     socklen_t size = sizeof address;
     auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(*listener_, generic, size) != 0 || listen(*listener_, 64) != 0 ||
+    if (!listener_ || bind(*listener_, generic, size) != 0 || listen(*listener_, 64) != 0 ||
         getsockname(*listener_, generic, &size) != 0)
       throw std::runtime_error("cannot listen");
     port = ntohs(address.sin_port);
