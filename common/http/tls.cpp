@@ -13,8 +13,12 @@
 namespace ballast::http {
 namespace {
 
+template <auto Free>
+struct FreeWith {
+  void operator()(auto* pointer) const { Free(pointer); }
+};
 template <class T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* pointer) { Free(pointer); })>;
+using Owned = std::unique_ptr<T, FreeWith<Free>>;
 using Certificate = Owned<X509, X509_free>;
 
 Owned<BIO, BIO_free> Reader(const std::string& text) {

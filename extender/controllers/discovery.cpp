@@ -203,7 +203,7 @@ Status Discovery::Ensure(const Workload& workload, api::ReplicaGroup wanted, std
     return created;
   }
 
-  const api::GroupPtr group = *existing;
+  const api::GroupPtr group = std::move(*existing);
   unclaimed.erase(existing);
   if (UpToDate(*group, wanted)) return {};
   wanted.name = group->name;

@@ -251,8 +251,8 @@ class Run {
                                            coverage_.conflicts += written ? 0 : 1;
                                            return written;
                                          }};
-    std::vector<std::string> uids;
-    for (const kube::PodPtr& victim : request.victims) uids.push_back(victim->uid);
+    std::vector<std::string> uids(request.victims.size());
+    std::ranges::transform(request.victims, uids.begin(), &kube::Pod::uid);
     rules::Objection objection;
     const bool answered = request.ledger.Advance(backend, [&](rules::Group& group, WallTime now) {
       objection = rules::MayDisruptAll(group, uids, request.purpose, now);
