@@ -24,6 +24,8 @@ namespace rest = web::http;
 
 // These threads only move bytes; callers wait on their own. cpprestsdk would start 40.
 constexpr int kIoThreads = 2;
+// They outlive main, so OpenSSL must not be torn down under them at exit. This has to be the first call into it.
+[[maybe_unused]] const int kOpenSslStarted = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 
 // The TLS settings of one client, and why its last handshake failed: cpprestsdk only says that it did.
 class TlsSetup {
