@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 7> kNeverClaims{
 std::optional<VolumePath> ParseVolumePath(std::string_view pods_folder, std::string_view mount_point) {
   if (!mount_point.starts_with(pods_folder)) return std::nullopt;
   mount_point.remove_prefix(pods_folder.size());
-  if (!mount_point.starts_with('/')) return std::nullopt;
+  if (!mount_point.starts_with('/') || mount_point.find("//") != std::string_view::npos) return std::nullopt;
 
   // UID/volumes/PLUGIN/NAME, and for CSI a last /mount.
   std::vector<std::string> parts = Split(mount_point, '/');
