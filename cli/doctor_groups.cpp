@@ -47,7 +47,7 @@ void ExamineMembers(ClusterView& cluster, const GroupView& view, const Prioritie
     } else if (member.pod && member.pod->AwaitsNode() &&
                (member.pod->refused_for_quorum || cluster.Now() - member.pod->created > kPatience)) {
       findings.push_back({Level::kProblem, "Stranded", member.pod->Key(),
-                          fmt::format("it is waiting for {} to find it a node", member.pod->scheduler_name),
+                          fmt::format("it is waiting for {} to find it a node", member.pod->scheduler_name.View()),
                           fmt::format("kubectl ballast explain -n {} {}", group.ns, member.pod->name)});
     }
     if (!member.pod || member.pod->deleting) continue;

@@ -83,9 +83,11 @@ void ExplainWaiting(ClusterView& cluster, const GroupView& view, const rules::Me
 Finding SchedulersWord(JsonView json, const kube::Pod& pod) {
   const JsonView condition = json["status"]["conditions"].Find("type", "PodScheduled");
   if (condition) {
-    return {Level::kWarning, "Unscheduled", pod.Key(), pod.scheduler_name + " says: " + condition["message"].String()};
+    return {Level::kWarning, "Unscheduled", pod.Key(),
+            fmt::format("{} says: {}", pod.scheduler_name.View(), condition["message"].Text())};
   }
-  return {Level::kProblem, "NoScheduler", pod.Key(), "its scheduler " + pod.scheduler_name + " has not looked at it",
+  return {Level::kProblem, "NoScheduler", pod.Key(),
+          fmt::format("its scheduler {} has not looked at it", pod.scheduler_name.View()),
           "check that this scheduler runs: kubectl ballast doctor"};
 }
 

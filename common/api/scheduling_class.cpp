@@ -78,7 +78,7 @@ ClassPtr Combine(const ClassPtr& cozystack, const ClassPtr& ballast) {
   if (!cozystack || !ballast) return ballast ? ballast : cozystack;
   SchedulingClass both = *ballast;
   for (const auto [key, value] : cozystack->node_labels) {
-    if (!both.node_labels.Has(key)) both.node_labels.Append(key, value);
+    if (!both.node_labels.Has(key)) both.node_labels.Set(key, value);
   }
   both.node_selectors.insert(both.node_selectors.end(), cozystack->node_selectors.begin(),
                              cozystack->node_selectors.end());

@@ -5,14 +5,11 @@
 #include <mutex>
 
 namespace ballast::kube {
-namespace {
 
-std::string KeyOf(JsonView object) {
+Store::Name Store::NameOf(JsonView object) {
   const JsonView metadata = object["metadata"];
-  return Key(metadata["namespace"].Text(), metadata["name"].Text());
+  return {metadata["namespace"].Text(), metadata["name"].Text()};
 }
-
-}  // namespace
 
 Store::Store(Client client, const WatchOptions& options, Parser parse)
     : resource_(options.scope.resource), parse_(std::move(parse)), watcher_(std::move(client), options, *this) {}
@@ -28,14 +25,19 @@ std::size_t Store::Size() const {
 }
 
 Store::Entry Store::Lookup(std::string_view key) const {
+  const std::size_t slash = key.find('/');
+  return Lookup(slash == std::string_view::npos ? Name("", key) : Name(key.substr(0, slash), key.substr(slash + 1)));
+}
+
+Store::Entry Store::Lookup(Name name) const {
   const std::shared_lock lock(mutex_);
-  const auto found = entries_.find(key);
-  return found == entries_.end() ? nullptr : found->second;
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? nullptr : *found;
 }
 
 void Store::VisitAll(const Visitor& visit) const {
   const std::shared_lock lock(mutex_);
-  for (const auto& [key, entry] : entries_) visit(entry);
+  for (const Entry& entry : entries_) visit(entry);
 }
 
 void Store::VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const {
@@ -46,32 +48,32 @@ void Store::VisitIndex(std::size_t index, std::string_view value, const Visitor&
 }
 
 void Store::Listed(JsonView object) {
-  std::string key = KeyOf(object);
+  const Name name = NameOf(object);
   // Keeping what has not changed means that a second list costs little memory and wakes nobody.
-  Entry entry = Lookup(key);
+  Entry entry = Lookup(name);
   const bool known = entry != nullptr;
   if (!known || entry->resource_version != object["metadata"]["resourceVersion"].Text()) {
     entry = parse_(object);
     // A newer version can take its place at once, or both would be kept until the end. Objects come and go only then.
-    if (known && entry) Replace(key, entry);
+    if (known && entry) Replace(name, entry);
   }
-  if (entry) listed_[std::move(key)] = std::move(entry);
+  if (entry) listed_.insert(std::move(entry));
 }
 
 void Store::FinishList() {
   std::vector<std::pair<Entry, Entry>> changes;
-  for (const auto& [key, before] : entries_) {
-    if (!listed_.contains(key)) changes.emplace_back(before, nullptr);
+  for (const Entry& before : entries_) {
+    if (!listed_.contains(before)) changes.emplace_back(before, nullptr);
   }
-  for (const auto& [key, after] : listed_) {
-    if (Entry before = Lookup(key); before != after) changes.emplace_back(std::move(before), after);
+  for (const Entry& after : listed_) {
+    if (Entry before = Lookup(ByName::Of(after)); before != after) changes.emplace_back(std::move(before), after);
   }
   {
     const std::scoped_lock lock(mutex_);
     entries_.swap(listed_);
     for (const auto& [before, after] : changes) Reindex(before, after);
   }
-  listed_ = {};
+  listed_ = Entries();
   // A long list leaves its pages' buffers behind, free but resident.
   if (entries_.size() > 1000) static_cast<void>(malloc_trim(0));
   for (const auto& [before, after] : changes) {
@@ -79,20 +81,17 @@ void Store::FinishList() {
   }
 }
 
-void Store::Changed(JsonView object) { Replace(KeyOf(object), parse_(object)); }
+void Store::Changed(JsonView object) { Replace(NameOf(object), parse_(object)); }
 
-void Store::Deleted(JsonView object) { Replace(KeyOf(object), nullptr); }
+void Store::Deleted(JsonView object) { Replace(NameOf(object), nullptr); }
 
-void Store::Replace(const std::string& key, const Entry& after) {
-  const Entry before = Lookup(key);
+void Store::Replace(Name name, const Entry& after) {
+  const Entry before = Lookup(name);
   if (!before && !after) return;
   {
     const std::scoped_lock lock(mutex_);
-    if (after) {
-      entries_[key] = after;
-    } else {
-      entries_.erase(key);
-    }
+    if (before) entries_.erase(before);
+    if (after) entries_.insert(after);
     Reindex(before, after);
   }
   for (const Handler& handler : handlers_) handler(before, after);

@@ -36,6 +36,7 @@ class Store : private WatchSink {
   std::size_t Size() const;
 
  protected:
+  using Name = std::pair<std::string_view, std::string_view>;  // with its namespace first
   using Parser = std::function<Entry(JsonView)>;
   using Indexer = std::function<std::vector<std::string>(const Object&)>;
   using Handler = std::function<void(const Entry& before, const Entry& after)>;
@@ -45,10 +46,22 @@ class Store : private WatchSink {
   std::size_t AddIndexer(Indexer indexer);
   void AddHandler(Handler handler) { handlers_.push_back(std::move(handler)); }
   Entry Lookup(std::string_view key) const;
+  Entry Lookup(Name name) const;
   void VisitAll(const Visitor& visit) const;
   void VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const;
 
  private:
+  // Finds entries by the names inside them, so that no key is stored beside each.
+  struct ByName {
+    using is_transparent = void;
+    static Name Of(Name name) { return name; }
+    static Name Of(const Entry& entry) { return {entry->ns, entry->name}; }
+    std::size_t operator()(const auto& named) const {
+      return TextHash()(Of(named).first) * 31 + TextHash()(Of(named).second);
+    }
+    bool operator()(const auto& one, const auto& other) const { return Of(one) == Of(other); }
+  };
+  using Entries = std::unordered_set<Entry, ByName, ByName>;
   struct Index {
     Indexer values_of;
     TextMap<std::unordered_set<Entry>> entries;
@@ -59,15 +72,16 @@ class Store : private WatchSink {
   void FinishList() override;
   void Changed(JsonView object) override;
   void Deleted(JsonView object) override;
-  void Replace(const std::string& key, const Entry& after);
+  static Name NameOf(JsonView object);
+  void Replace(Name name, const Entry& after);
   void Reindex(const Entry& before, const Entry& after);
 
   const Resource resource_;
   const Parser parse_;
   std::vector<Handler> handlers_;
-  TextMap<Entry> listed_;
+  Entries listed_;
   mutable std::shared_mutex mutex_;
-  TextMap<Entry> entries_;
+  Entries entries_;
   std::vector<Index> indexes_;
   Watcher watcher_;
 };
@@ -100,7 +114,7 @@ class Cache : public Store {
 
   // Null when there is none.
   Ptr Get(std::string_view key) const { return Typed(Lookup(key)); }
-  Ptr Get(std::string_view ns, std::string_view name) const { return Get(Key(ns, name)); }
+  Ptr Get(std::string_view ns, std::string_view name) const { return Typed(Lookup(Name(ns, name))); }
 
   // In no particular order.
   std::vector<Ptr> All() const {

@@ -1,9 +1,22 @@
 #include "common/kube/labels.h"
 
+#include <vector>
+
 namespace ballast::kube {
 
 Labels::Labels(std::initializer_list<Entry> entries) {
   for (const auto& [key, value] : entries) Set(key, value);
+}
+
+Labels::Labels(std::span<const Entry> entries) {
+  std::string packed;
+  for (const auto& [key, value] : entries) {
+    for (const std::string_view text : {key, value}) {
+      const auto size = static_cast<std::uint32_t>(text.size());
+      packed.append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
+    }
+  }
+  packed_ = packed;
 }
 
 std::optional<std::string_view> Labels::Find(std::string_view key) const {
@@ -14,19 +27,12 @@ std::optional<std::string_view> Labels::Find(std::string_view key) const {
 }
 
 void Labels::Set(std::string_view key, std::string_view value) {
-  Labels changed;
-  for (const auto [other_key, other_value] : *this) {
-    if (other_key != key) changed.Append(other_key, other_value);
+  std::vector<Entry> entries;
+  for (const Entry other : *this) {
+    if (other.first != key) entries.push_back(other);
   }
-  changed.Append(key, value);
-  *this = std::move(changed);
-}
-
-void Labels::Append(std::string_view key, std::string_view value) {
-  for (const std::string_view text : {key, value}) {
-    const auto size = static_cast<std::uint32_t>(text.size());
-    packed_.append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
-  }
+  entries.emplace_back(key, value);
+  *this = Labels(entries);
 }
 
 }  // namespace ballast::kube

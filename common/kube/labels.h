@@ -4,13 +4,15 @@
 #include <cstring>
 #include <initializer_list>
 #include <optional>
-#include <string>
+#include <span>
 #include <string_view>
 #include <utility>
 
+#include "common/base/shared_text.h"
+
 namespace ballast::kube {
 
-// Labels or annotations, packed into one allocation because a cache holds them for every pod.
+// Labels or annotations, packed into one text that equal sets share, because a cache holds them for every pod.
 class Labels {
  public:
   using Entry = std::pair<std::string_view, std::string_view>;
@@ -39,6 +41,8 @@ class Labels {
 
   Labels() = default;
   Labels(std::initializer_list<Entry> entries);
+  // For keys that are known to differ.
+  explicit Labels(std::span<const Entry> entries);
 
   std::optional<std::string_view> Find(std::string_view key) const;
   // Empty when the key is absent.
@@ -46,18 +50,15 @@ class Labels {
   bool Has(std::string_view key) const { return Find(key).has_value(); }
 
   void Set(std::string_view key, std::string_view value);
-  // Faster than Set, for a key that is known to be new.
-  void Append(std::string_view key, std::string_view value);
-  void ShrinkToFit() { packed_.shrink_to_fit(); }
 
-  Iterator begin() const { return Iterator(packed_.data()); }
-  Iterator end() const { return Iterator(packed_.data() + packed_.size()); }
-  bool empty() const { return packed_.empty(); }
+  Iterator begin() const { return Iterator(packed_.View().begin()); }
+  Iterator end() const { return Iterator(packed_.View().end()); }
+  bool empty() const { return packed_.View().empty(); }
   // Order counts. The API server sorts keys.
   bool operator==(const Labels&) const = default;
 
  private:
-  std::string packed_;
+  SharedText packed_;
 };
 
 }  // namespace ballast::kube

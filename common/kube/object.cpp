@@ -8,14 +8,13 @@ namespace ballast::kube {
 namespace {
 
 Labels ParseMap(JsonView map, std::initializer_list<std::string_view> prefixes) {
-  Labels labels;
+  std::vector<Labels::Entry> entries;
   for (const auto& field : map.Fields()) {
     if (std::ranges::any_of(prefixes, [&](std::string_view prefix) { return field.first.starts_with(prefix); })) {
-      labels.Append(field.first, field.second.Text());
+      entries.emplace_back(field.first, field.second.Text());
     }
   }
-  labels.ShrinkToFit();
-  return labels;
+  return Labels(entries);
 }
 
 }  // namespace

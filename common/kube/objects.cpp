@@ -61,10 +61,11 @@ Pod ParsePod(JsonView json) {
   Pod pod{ParseObject(json, {kBallast, kCozystack, "status", "kubernetes.io/config.mirror"})};
   for (const JsonView owner : json["metadata"]["ownerReferences"].Items()) {
     if (!owner["controller"].IsTrue()) continue;
-    pod.owner_kind = owner["kind"].Text();
+    std::string kind = owner["kind"].String();
     // Other API groups have kinds named StatefulSet too.
     if (const std::string version = owner["apiVersion"].String(); version != "apps/v1" && version != "batch/v1")
-      pod.owner_kind += "." + version;
+      kind += "." + version;
+    pod.owner_kind = kind;
     pod.owner_name = owner["name"].Text();
   }
   pod.node = spec["nodeName"].Text();

@@ -17,12 +17,12 @@ inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
 struct Pod : Object {
   enum class Phase { kPending, kRunning, kFinished, kUnknown };
 
-  std::string owner_kind;  // of its controller; a kind outside apps/v1 and batch/v1 is followed by its API version
-  std::string owner_name;
+  SharedText owner_kind;  // of its controller; a kind outside apps/v1 and batch/v1 is followed by its API version
+  SharedText owner_name;
   std::string node;
   std::string nominated_node;
   std::string ip;
-  std::string scheduler_name;
+  SharedText scheduler_name;
   std::vector<std::string> claims;
   WallTime ready_since;
   std::optional<WallTime> marked_for_disruption;  // the DisruptionTarget condition, which can be stale

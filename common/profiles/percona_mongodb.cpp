@@ -167,7 +167,7 @@ class PerconaMongoDbProfile final : public OperatorProfile {
 
   std::vector<kube::LabelSelector> Selectors(const api::GroupSpec& spec) const override {
     kube::Labels labels{{kNameLabel, kApplication}, {kInstanceLabel, spec.target_name}};
-    if (!spec.replica_set.empty()) labels.Append(kReplicaSetLabel, spec.replica_set);
+    if (!spec.replica_set.empty()) labels.Set(kReplicaSetLabel, spec.replica_set);
     auto selector = kube::LabelSelector::Equals(labels);
     selector.requirements.push_back({std::string(kComponentLabel),
                                      kube::Requirement::Operator::kIn,

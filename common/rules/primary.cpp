@@ -59,7 +59,7 @@ bool RollingUpdate(const Group& group, WallTime now) {
   for (const Member& member : group.members) {
     const auto revision = member.pod->labels.Find("controller-revision-hash");
     if (!revision) continue;
-    mixed = revisions.try_emplace(member.pod->owner_name, *revision).first->second != *revision || mixed;
+    mixed = revisions.try_emplace(member.pod->owner_name.View(), *revision).first->second != *revision || mixed;
     newest = std::max(newest, member.pod->created);
   }
   return mixed && now < newest + kRolloutPause;

@@ -14,7 +14,7 @@ std::optional<kube::LabelSelector> CozystackApplication(const kube::Labels& labe
   for (const char* key : {"apps.cozystack.io/application.group", "apps.cozystack.io/application.kind",
                           "apps.cozystack.io/application.name"}) {
     if (!labels.Has(key)) return std::nullopt;
-    identity.Append(key, labels.Get(key));
+    identity.Set(key, labels.Get(key));
   }
   return kube::LabelSelector::Equals(identity);
 }

@@ -63,7 +63,8 @@ std::vector<std::string> Workloads::OperatorKeys(const std::string& ns, const ku
 
 std::vector<std::string> Workloads::OwnerKeys(const kube::Pod& pod) {
   std::vector<std::string> keys = OperatorKeys(pod.ns, pod.labels);
-  if (pod.owner_kind == kube::kStatefulSets.kind) keys.push_back(WorkloadKey(pod.ns, pod.owner_kind, pod.owner_name));
+  if (pod.owner_kind == kube::kStatefulSets.kind)
+    keys.push_back(WorkloadKey(pod.ns, pod.owner_kind.View(), pod.owner_name.View()));
   return keys;
 }
 

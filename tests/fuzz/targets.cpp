@@ -48,7 +48,7 @@ void Annotations(std::string_view input) {
        {kLimitKey, kThresholdKey, kIncreaseKey, kInodesThresholdKey, kRoundToKey, kMinIncreaseKey, kLeadTimeKey,
         kCooldownKey, kMinFreeInodesKey, kPreviousCapacityKey, kLastResizeKey}) {
     const std::string_view value = input.substr(0, input.find('\n'));
-    annotations.Append(key, value);
+    annotations.Set(key, value);
     input.remove_prefix(std::min(value.size() + 1, input.size()));
   }
   const StorageClass storage_class{"any", {{kEnabledKey, "true"}}, true};

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <array>
 #include <atomic>
 
 #include "common/base/flags.h"
+#include "common/base/shared_text.h"
 #include "common/base/text.h"
 #include "common/base/work_queue.h"
 #include "common/base/yaml.h"
@@ -13,6 +15,22 @@ namespace {
 
 using lab::Must;
 using testing::HasSubstr;
+
+TEST(SharedText, EqualTextsAreOneCopyAlsoWhileOtherThreadsDropTheirs) {
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      for (int i = 0; i < 5000; ++i) {
+        const SharedText one = std::to_string(i % 3);
+        const SharedText other = std::to_string(i % 3);
+        ASSERT_EQ(one.View().data(), other.View().data());
+        ASSERT_EQ(one.View(), std::to_string(i % 3));
+      }
+    });
+  }
+  EXPECT_EQ(SharedText(""), SharedText());
+  EXPECT_NE(SharedText("a"), SharedText("b"));
+}
 
 TEST(Durations, FollowGosSyntax) {
   EXPECT_EQ(Must(ParseDuration("1h30m")), 90min);
