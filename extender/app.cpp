@@ -12,6 +12,8 @@ namespace {
 
 // 5,000 whole nodes with long image lists come to about 100 MiB.
 constexpr http::Limits kSchedulerLimits{.body = MiB(256), .all_bodies = MiB(320)};
+// A scheduler makes one call at a time and waits for it, so a hand-over to another thread would only add delay.
+constexpr int kSchedulerWorkers = 0;
 // The API server takes objects of up to 3 MiB, and a review can hold two.
 constexpr http::Limits kWebhookLimits{.body = MiB(8), .all_bodies = MiB(32)};
 
@@ -82,8 +84,8 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   listening =
       Listen("--scheduler-listen",
              {options_.scheduler_listen, reporter_.Timed(SchedulerRoutes(placer_, preempter_)),
-              tls.certificate.empty() ? nullptr : http::IdentityFromFiles(tls.certificate, tls.key, tls.client_ca), 2,
-              kSchedulerLimits});
+              tls.certificate.empty() ? nullptr : http::IdentityFromFiles(tls.certificate, tls.key, tls.client_ca),
+              kSchedulerWorkers, kSchedulerLimits});
   if (!listening) return listening;
 
   if (webhook_identity) {

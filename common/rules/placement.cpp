@@ -77,19 +77,22 @@ Placement::Placement(const Topology& topology, const Group& group, const Member&
       selectors.push_back({{{kube::LabelSelector::Equals(rules->node_labels).requirements}}});
     for (kube::NodeSelector& selector : selectors) class_ratings_.push_back(&topology.Ratings({std::move(selector)}));
   }
-  if (!member.TakesSeat()) return;
+  if (member.TakesSeat()) Survey(reach, in_flight);
+  JudgeNodes();
+}
 
-  std::set<std::string_view> placed{member.name};
-  for (const Member& other : group.members) {
+void Placement::Survey(const ReachOfClaim& reach, const InFlight& in_flight) {
+  std::set<std::string_view> placed{member_.name};
+  for (const Member& other : group_.members) {
     if (other.TakesSeat() && other.pod && !other.pod->node.empty()) placed.insert(other.name);
   }
-  surplus_ = std::max(static_cast<int>(placed.size()) - group.PlannedVoters(),
-                      member.pod->annotations.Has(api::kReplacesAnnotation) ? 1 : 0);
-  if (surplus_ > 0) replaced_ = Predecessors(group, member);
+  surplus_ = std::max(static_cast<int>(placed.size()) - group_.PlannedVoters(),
+                      member_.pod->annotations.Has(api::kReplacesAnnotation) ? 1 : 0);
+  if (surplus_ > 0) replaced_ = Predecessors(group_, member_);
 
-  for (const std::string& key : group.quorum.TopologyKeys()) {
-    Dimension& dimension = dimensions_.emplace_back(Dimension{&topology.Along(key)});
-    if (const auto pin = PinnedDomain(topology, member, reach, key)) dimension.own_pin = dimension.axis->Find(*pin);
+  for (const std::string& key : group_.quorum.TopologyKeys()) {
+    Dimension& dimension = dimensions_.emplace_back(Dimension{&topology_.Along(key)});
+    if (const auto pin = PinnedDomain(topology_, member_, reach, key)) dimension.own_pin = dimension.axis->Find(*pin);
     Occupy(dimension, reach, in_flight);
   }
   // The key with the fewest domains is the one to report: it is the likeliest to be short of one.
@@ -126,21 +129,35 @@ int Placement::Load(const Occupancy& domain) const {
   return domain.settled - std::min<int>(domain.replaceable, surplus_);
 }
 
-std::optional<Placement::Obstacle> Placement::Check(NodeId node) const {
-  if (group_.unusable) return Obstacle{group_.unusable->reason};
-  if (!InClass(node)) return Obstacle{Reason::kOutsideClass};
-  std::optional<Obstacle> passing;
-  for (std::size_t i = 0; i < dimensions_.size(); ++i) {
+// Most calls ask about every node, and one tight pass for each key costs a fraction of asking node by node. A later
+// pass overrules an earlier one, except that a sibling in flight, which soon goes, is the last obstacle to report.
+void Placement::JudgeNodes() {
+  nodes_.resize(topology_.Nodes().size());
+  for (auto i = static_cast<std::uint16_t>(dimensions_.size()); i-- > 0;) {
     const Dimension& dimension = dimensions_[i];
-    const DomainId domain = dimension.axis->domain_of[node];
-    if (domain == kNoDomain) return Obstacle{Reason::kTopologyLabelMissing, i};
-    // Refusing a member the way back to its volume would keep it down for good.
-    if (dimension.own_pin == domain) continue;
-    const Occupancy& occupancy = dimension.domains[domain];
-    if (Load(occupancy) >= cap_) return Obstacle{Reason::kDomainFull, i};
-    if (Load(occupancy) + occupancy.possible >= cap_) passing = Obstacle{Reason::kSiblingInFlight};
+    for (NodeId node = 0; Standing & standing : nodes_) {
+      const DomainId domain = dimension.axis->domain_of[node++];
+      if (domain == kNoDomain) {
+        standing.obstacle = {Reason::kTopologyLabelMissing, i};
+        continue;
+      }
+      const int load = Load(dimension.domains[domain]);
+      const int most = load + dimension.domains[domain].possible;
+      standing.crowding = static_cast<std::int16_t>(standing.crowding + most);
+      // Refusing a member the way back to its volume would keep it down for good.
+      if (most < cap_ || dimension.own_pin == domain) continue;
+      if (load >= cap_) {
+        standing.obstacle = {Reason::kDomainFull, i};
+      } else if (!standing.obstacle) {
+        standing.obstacle = {Reason::kSiblingInFlight};
+      }
+    }
   }
-  return passing;
+  if (!group_.unusable && class_ratings_.empty()) return;
+  for (NodeId node = 0; node < nodes_.size(); ++node) {
+    if (!InClass(node)) nodes_[node].obstacle = {Reason::kOutsideClass};
+    if (group_.unusable) nodes_[node].obstacle = {group_.unusable->reason};
+  }
 }
 
 bool Placement::InClass(NodeId node) const {
@@ -185,15 +202,6 @@ Refusal Placement::Explain(Obstacle obstacle) const {
     text += fmt::format(" (a domain is missing: the group needs {} and has {} to choose from)", needed, usable);
   }
   return refuse(std::move(text));
-}
-
-int Placement::Crowding(NodeId node) const {
-  int others = 0;
-  for (const Dimension& dimension : dimensions_) {
-    const DomainId domain = dimension.axis->domain_of[node];
-    if (domain != kNoDomain) others += Load(dimension.domains[domain]) + dimension.domains[domain].possible;
-  }
-  return others;
 }
 
 std::vector<bool> Placement::WouldShutOut(std::span<const NodeId> wanted) const {

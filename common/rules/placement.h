@@ -31,7 +31,7 @@ class Placement {
   // A reason to refuse a node. Cheap, since a call may meet it thousands of times; Explain gives the words.
   struct Obstacle {
     Reason reason;
-    std::size_t axis = 0;
+    std::uint16_t axis = 0;
 
     auto operator<=>(const Obstacle&) const = default;
   };
@@ -40,14 +40,14 @@ class Placement {
   Placement(const Topology& topology, const Group& group, const Member& member, const ReachOfClaim& reach,
             const InFlight& in_flight = {});
 
-  std::optional<Obstacle> Check(NodeId node) const;
+  std::optional<Obstacle> Check(NodeId node) const { return nodes_[node].obstacle; }
   // The text names no node and changes only with the cause: a new text makes the scheduler try again at once.
   Refusal Explain(Obstacle obstacle) const;
   // The topology key behind kDomainFull and kTopologyLabelMissing.
   const std::string& KeyOf(Obstacle obstacle) const { return dimensions_.at(obstacle.axis).axis->key; }
 
   // The other voters that are or may soon be in the node's domains, added up over the keys.
-  int Crowding(NodeId node) const;
+  int Crowding(NodeId node) const { return nodes_[node].crowding; }
   // For each node: whether this member, placed there, would leave a sibling no room on any of `wanted`.
   std::vector<bool> WouldShutOut(std::span<const NodeId> wanted) const;
 
@@ -69,6 +69,13 @@ class Placement {
     std::optional<DomainId> own_pin;
   };
 
+  struct Standing {
+    std::optional<Obstacle> obstacle;
+    std::int16_t crowding = 0;
+  };
+
+  void Survey(const ReachOfClaim& reach, const InFlight& in_flight);
+  void JudgeNodes();
   void Occupy(Dimension& dimension, const ReachOfClaim& reach, const InFlight& in_flight) const;
   int Load(const Occupancy& domain) const;
   bool InClass(NodeId node) const;
@@ -82,6 +89,7 @@ class Placement {
   std::vector<std::string_view> replaced_;              // names of the members that this one may be replacing
   int surplus_ = 0;
   std::vector<Dimension> dimensions_;
+  std::vector<Standing> nodes_;  // by NodeId
 };
 
 // Why the group as it is placed would not survive the loss of some domain; empty if it would survive any.

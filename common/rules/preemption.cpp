@@ -20,9 +20,8 @@ auto Cost(const PreemptionOption& option) {
   return std::tuple(option.budget_violations, highest, sum, std::string_view(option.node));
 }
 
-}  // namespace
-
-Objection MayDisruptAll(Group& group, const std::vector<std::string>& uids, api::Hold::Purpose purpose, WallTime now) {
+// Adds a hold for each that may go, and returns the first objection to one that may not.
+Objection HoldEach(Group& group, const std::vector<std::string>& uids, WallTime now) {
   Objection first;
   for (const std::string& uid : uids) {
     const Member* member = group.FindPod(uid);
@@ -30,10 +29,19 @@ Objection MayDisruptAll(Group& group, const std::vector<std::string>& uids, api:
     if (Objection objection = MayDisrupt(group, *member)) {
       if (!first) first = std::move(objection);
     } else if (NeedsHold(*member)) {
-      SetHold(group.holds, {uid, member->pod->name, purpose, "", now + api::kHoldLifetime});
+      SetHold(group.holds, {uid, member->pod->name, api::Hold::Purpose::kPreemption, "", now + api::kHoldLifetime});
     }
   }
   return first;
+}
+
+}  // namespace
+
+Objection DecidePreemption(Group& group, const std::vector<std::string>& uids, WallTime now) {
+  const std::vector<api::Hold> before = group.holds;
+  Objection objection = HoldEach(group, uids, now);
+  if (objection) group.holds = before;
+  return objection;
 }
 
 PreemptionPlan PlanPreemption(const std::vector<PreemptionOption>& options, std::vector<Group> groups,
@@ -63,7 +71,7 @@ PreemptionPlan PlanPreemption(const std::vector<PreemptionOption>& options, std:
     bool allowed = true;
     for (const auto& [i, uids] : losses) {
       Group& group = after[i] = groups[i];
-      if (const Objection objection = MayDisruptAll(group, uids, api::Hold::Purpose::kPreemption, WallTime())) {
+      if (const Objection objection = HoldEach(group, uids, WallTime())) {
         plan.dropped.push_back({group.Key(), *objection});
         allowed = allowed && group.quorum.OnlyWarns();
       }

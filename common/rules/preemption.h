@@ -33,7 +33,7 @@ struct PreemptionPlan {
 PreemptionPlan PlanPreemption(const std::vector<PreemptionOption>& options, std::vector<Group> groups,
                               std::size_t most_groups);
 
-// Whether these pods of the group may all go. Adds a hold to the group for each that may.
-Objection MayDisruptAll(Group& group, const std::vector<std::string>& uids, api::Hold::Purpose purpose, WallTime now);
+// Whether these pods of the group may all be preempted. If so, adds a hold to the group for each.
+Objection DecidePreemption(Group& group, const std::vector<std::string>& uids, WallTime now);
 
 }  // namespace ballast::rules

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -136,6 +137,19 @@ std::vector<api::Condition> QuorumConditions(const Topology& topology, const Gro
                            : Make(kReadyCondition, false, failing->reason, failing->message));
   conditions.push_back(Admitted(group));
   return conditions;
+}
+
+bool IsRoutineChange(const api::ReplicaGroup& stored, api::QuorumStatus status,
+                     const std::vector<api::Condition>& conditions) {
+  for (std::size_t i = 0; i < std::min(status.members.size(), stored.status.members.size()); ++i) {
+    const api::MemberStatus& before = stored.status.members[i];
+    api::MemberStatus& member = status.members[i];
+    std::tie(member.node, member.domains, member.problem) = std::tie(before.node, before.domains, before.problem);
+  }
+  const auto no_worse = [](const api::Condition& before, const api::Condition& after) {
+    return before.status == after.status || after.status == (after.type != kFragileCondition);
+  };
+  return status == stored.status && std::ranges::equal(stored.conditions, conditions, no_worse);
 }
 
 }  // namespace ballast::rules

@@ -8,6 +8,8 @@
 namespace ballast::rules {
 namespace {
 
+std::uint32_t HashOf(std::string_view name) { return static_cast<std::uint32_t>(TextHash()(name)); }
+
 const std::string* OnlyValue(const kube::Requirement& requirement) {
   return requirement.op == kube::Requirement::Operator::kIn && requirement.values.size() == 1
              ? requirement.values.data()
@@ -29,23 +31,45 @@ DomainId Axis::Find(std::string_view name) const {
 
 Topology::Topology(std::vector<kube::NodePtr> nodes) : nodes_(std::move(nodes)) {
   std::ranges::sort(nodes_, {}, [](const kube::NodePtr& node) -> const std::string& { return node->name; });
-  slots_.resize(std::bit_ceil(nodes_.size() * 3 + 1));
+  slots_.resize(std::bit_ceil(nodes_.size() * 4 + 1));
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     const std::string& name = nodes_[id]->name;
-    std::size_t slot = TextHash()(name) & (slots_.size() - 1);
-    while (slots_[slot].size != 0) slot = (slot + 1) & (slots_.size() - 1);
-    slots_[slot] = {static_cast<std::uint32_t>(names_.size()), static_cast<std::uint32_t>(name.size()), id};
+    const std::uint32_t hash = HashOf(name);
+    std::size_t slot = hash & (slots_.size() - 1);
+    while (slots_[slot].id != kNoNode) slot = (slot + 1) & (slots_.size() - 1);
+    slots_[slot] = {hash, id};
     names_ += name;
+    name_starts_.push_back(names_.size());
     draining_.push_back(nodes_[id]->draining);
   }
 }
 
-std::optional<NodeId> Topology::Find(std::string_view name) const {
+inline NodeId Topology::Probe(std::string_view name, std::uint32_t hash) const {
   const std::size_t mask = slots_.size() - 1;
-  for (std::size_t slot = TextHash()(name) & mask; slots_[slot].size != 0; slot = (slot + 1) & mask) {
-    if (std::string_view(names_.data() + slots_[slot].offset, slots_[slot].size) == name) return slots_[slot].id;
+  for (std::size_t slot = hash & mask;; slot = (slot + 1) & mask) {
+    const NodeId id = slots_[slot].id;
+    if (id == kNoNode) return id;
+    if (slots_[slot].hash == hash &&
+        std::string_view(names_.data() + name_starts_[id], name_starts_[id + 1] - name_starts_[id]) == name)
+      return id;
   }
-  return std::nullopt;
+}
+
+std::optional<NodeId> Topology::Find(std::string_view name) const {
+  const NodeId id = Probe(name, HashOf(name));
+  return id == kNoNode ? std::nullopt : std::optional(id);
+}
+
+std::vector<NodeId> Topology::FindAll(std::span<const std::string_view> names) const {
+  // In two passes, so that a slot is on its way from memory while other names are hashed.
+  std::vector<std::uint32_t> hashes(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    hashes[i] = HashOf(names[i]);
+    __builtin_prefetch(&slots_[hashes[i] & (slots_.size() - 1)]);
+  }
+  std::vector<NodeId> ids(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) ids[i] = Probe(names[i], hashes[i]);
+  return ids;
 }
 
 const std::vector<int>& Topology::Ratings(const kube::NodeAffinity& affinity) const {

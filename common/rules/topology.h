@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,6 +16,7 @@
 namespace ballast::rules {
 
 using NodeId = std::uint32_t;
+inline constexpr NodeId kNoNode = UINT32_MAX;
 using DomainId = std::int32_t;
 inline constexpr DomainId kNoDomain = -1;
 
@@ -36,6 +38,8 @@ class Topology {
   const std::vector<kube::NodePtr>& Nodes() const { return nodes_; }
   const kube::Node& At(NodeId id) const { return *nodes_[id]; }
   std::optional<NodeId> Find(std::string_view name) const;
+  // In step with the names; kNoNode for one that is not known.
+  std::vector<NodeId> FindAll(std::span<const std::string_view> names) const;
   bool Draining(NodeId id) const { return draining_[id]; }
   const Axis& Along(const std::string& key) const;
   // For each node: kUnsuitable if it fails the required terms, and otherwise the weight of the preferences it meets.
@@ -46,6 +50,7 @@ class Topology {
   std::optional<std::string> PinnedDomain(const kube::NodeSelector& reach, const std::string& key) const;
 
  private:
+  NodeId Probe(std::string_view name, std::uint32_t hash) const;
   std::optional<std::string> PinnedDomain(const kube::NodeSelectorTerm& term, const std::string& key) const;
   const kube::Node* OnlyNode(const kube::NodeSelectorTerm& term) const;
 
@@ -53,11 +58,11 @@ class Topology {
   std::vector<bool> draining_;
   // An open-addressed table over packed names. With a std::unordered_map, cache misses were most of a call's time.
   struct Slot {
-    std::uint32_t offset = 0;
-    std::uint32_t size = 0;  // 0 while free
-    NodeId id = 0;
+    std::uint32_t hash = 0;
+    NodeId id = kNoNode;
   };
   std::string names_;
+  std::vector<std::uint32_t> name_starts_{0};  // by NodeId, and then the end of the last
   std::vector<Slot> slots_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, Axis> axes_;

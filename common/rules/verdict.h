@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,7 +8,7 @@
 namespace ballast::rules {
 
 // Why Ballast says no. Scheduler replies, events, conditions, metrics and the plugin all use these names.
-enum class Reason {
+enum class Reason : std::uint8_t {
   // Anything
   kGroupMissing,
   kClassUnusable,

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/groups/live.h"
-#include "common/rules/switchover.h"
 #include "extender/groups/affiliation.h"
 
 namespace ballast::extender {
@@ -36,20 +35,12 @@ Admission EvictionGate::Admit(const Review& review) {
   return Answer(review, **pod, findings ? *findings : Findings{CannotCheck(**pod, findings.error())});
 }
 
-std::optional<EvictionGate::Finding> EvictionGate::Judge(const rules::Group& group, const rules::Member& member,
-                                                         WallTime now) const {
-  const kube::Pod& pod = *member.pod;
-  rules::Objection objection = rules::MayDisrupt(group, member);
-  // Before the budget, since an operator's budget may refuse the primary for as long as it is the primary.
-  const rules::Objection moves_first = objection ? std::nullopt : rules::AwaitsSwitchover(group, member, now);
-  if (moves_first) objection = moves_first;
-  if (!objection && rules::NeedsHold(member)) {
-    objection = rules::BudgetObjection(pod, view_.Cached().budgets.By(view_.Cached().budgets_by_namespace, pod.ns));
-  }
-  if (!objection) return std::nullopt;
-  return Finding{group.Key(), *std::move(objection), group.quorum.OnlyWarns(),
-                 rules::ReadOverride(pod, member.node.get(), now),
-                 moves_first && !rules::DrainIsRequested(group, member)};
+std::vector<kube::BudgetPtr> EvictionGate::Budgets(const std::string& ns) const {
+  return view_.Cached().budgets.By(view_.Cached().budgets_by_namespace, ns);
+}
+
+std::optional<EvictionGate::Finding> EvictionGate::Judge(const rules::Group& group, const kube::Pod& pod) const {
+  return rules::JudgeEviction(group, *group.FindPod(pod.uid), Budgets(pod.ns), WallNow());
 }
 
 std::optional<EvictionGate::Finding> EvictionGate::JudgeFromCache(const kube::PodPtr& pod) const {
@@ -61,8 +52,7 @@ std::optional<EvictionGate::Finding> EvictionGate::JudgeFromCache(const kube::Po
     const api::GroupPtr stored = view_.Cached().groups.Get(group.Key());
     const profiles::Profile* profile = stored ? profiles::Find(stored->spec.profile) : nullptr;
     if (profile != nullptr && profile->Observes()) continue;
-    if (auto finding = Judge(group, *group.FindPod(pod->uid), WallNow());
-        finding && finding->Stands() && !finding->asks_for_switchover)
+    if (auto finding = Judge(group, *pod); finding && finding->Stands() && !finding->asks_for_switchover)
       return finding;
   }
   return std::nullopt;
@@ -89,8 +79,7 @@ Result<EvictionGate::Findings> EvictionGate::JudgeLive(const Review& review, con
     if (!groups) return groups.error();
     for (const rules::Group& group : *groups) {
       if (!group.unusable) keys->insert(group.Key());
-      if (auto finding = group.unusable ? Judge(group, *group.FindPod(pod->uid), WallNow()) : std::nullopt)
-        findings.push_back(*finding);
+      if (auto finding = group.unusable ? Judge(group, *pod) : std::nullopt) findings.push_back(*finding);
     }
   }
 
@@ -98,14 +87,9 @@ Result<EvictionGate::Findings> EvictionGate::JudgeLive(const Review& review, con
     std::optional<Finding> finding;
     const Status decided =
         approvals_.Decide(key, Approvals::Needs::kHealth, review.deadline, [&](rules::Group& group, WallTime now) {
-          // By name, as the eviction itself will find it.
-          const auto member = std::ranges::find_if(
-              group.members, [&](const rules::Member& each) { return each.pod && each.pod->name == pod->name; });
-          finding = member == group.members.end() ? std::nullopt : Judge(group, *member, now);
-          if (member == group.members.end() || review.dry_run || !rules::NeedsHold(*member)) return;
-          if (finding && (finding->Stands() || finding->refusal.reason == rules::Reason::kBudgetWouldRefuse)) return;
-          rules::SetHold(group.holds,
-                         {member->pod->uid, pod->name, api::Hold::Purpose::kEviction, "", now + api::kHoldLifetime});
+          const std::vector<api::Hold> before = group.holds;
+          finding = rules::DecideEviction(group, pod->name, Budgets(pod->ns), now);
+          if (review.dry_run) group.holds = before;
         });
     if (!decided) return decided.error();
     if (finding && finding->Stands() && finding->asks_for_switchover && !review.dry_run) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/rules/disruption.h"
+#include "common/rules/eviction.h"
 #include "extender/admission/review.h"
 #include "extender/groups/approvals.h"
 #include "extender/groups/workloads.h"
@@ -17,18 +17,11 @@ class EvictionGate {
   Admission Admit(const Review& review);
 
  private:
-  struct Finding {
-    std::string group;
-    rules::Refusal refusal;
-    bool only_warns = false;
-    rules::Override override;
-    bool asks_for_switchover = false;  // which nobody has asked for yet
-
-    bool Stands() const { return !only_warns && !override.active; }
-  };
+  using Finding = rules::EvictionFinding;
   using Findings = std::vector<Finding>;
 
-  std::optional<Finding> Judge(const rules::Group& group, const rules::Member& member, WallTime now) const;
+  std::vector<kube::BudgetPtr> Budgets(const std::string& ns) const;
+  std::optional<Finding> Judge(const rules::Group& group, const kube::Pod& pod) const;
   std::optional<Finding> JudgeFromCache(const kube::PodPtr& pod) const;
   Result<Findings> JudgeLive(const Review& review, const kube::PodPtr& pod);
   Result<std::set<std::string>> GroupKeys(const kube::Client& api, const kube::Pod& pod) const;

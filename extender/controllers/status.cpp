@@ -4,14 +4,16 @@
 
 #include "common/groups/assess.h"
 #include "common/groups/live.h"
-#include "common/rules/disruption.h"
 #include "common/rules/report.h"
+#include "extender/groups/holds.h"
 
 namespace ballast::extender {
 namespace {
 
 // A member's start is several changes in a row, and one write can cover them.
 constexpr Duration kGatherChanges = 250ms;
+// A status write costs the API server more than a binding does, and a burst of placements should not have to share.
+constexpr Duration kRoutineGap = 100ms;
 
 const api::Condition* Quorate(const std::vector<api::Condition>& conditions) {
   const auto found = std::ranges::find(conditions, rules::kQuorateCondition, &api::Condition::type);
@@ -35,7 +37,8 @@ StatusController::StatusController(Caches& caches, View& view, kube::Client api,
       api_(std::move(api)),
       events_(events),
       election_(election),
-      queue_("group status", [this](const std::string& key) { return Reconcile(key); }) {
+      routine_("routine group status", [this](const std::string& key) { return Reconcile(key, Pace::kRoutine); }),
+      queue_("group status", [this](const std::string& key) { return Reconcile(key, Pace::kPrompt); }) {
   const auto review = [this](const std::string& key) { queue_.Add(key, kGatherChanges); };
   view.OnGroupChange(review);
   view.OnObservation(review);
@@ -49,6 +52,16 @@ StatusController::StatusController(Caches& caches, View& view, kube::Client api,
   });
 }
 
+void StatusController::Start() {
+  queue_.Start(2);
+  routine_.Start(1);
+}
+
+void StatusController::Stop() {
+  queue_.Stop();
+  routine_.Stop();
+}
+
 void StatusController::ReviewAll() {
   for (const api::GroupPtr& group : view_.Cached().groups.All()) queue_.Add(group->Key());
 }
@@ -60,30 +73,18 @@ rules::Gate StatusController::GateOf(const std::string& ns) const {
                                                   : rules::Gate::kUnknown;
 }
 
-Result<std::vector<api::Hold>> StatusController::HoldsToKeep(const rules::Group& group) const {
-  const std::vector<api::Hold> outstanding = rules::OutstandingHolds(group);
-  std::vector<api::Hold> kept;
-  for (const api::Hold& hold : group.holds) {
-    bool keep = std::ranges::find(outstanding, hold) != outstanding.end();
-    // A pod that the cache lacks may be too new for it, rather than gone.
-    if (group.FindPod(hold.uid) == nullptr) {
-      const auto pod = groups::ReadObject(api_, {kube::kPods, group.ns, hold.pod}, kube::ParsePod);
-      if (!pod) return pod.error();
-      keep = *pod && (*pod)->uid == hold.uid;
-    }
-    if (keep) kept.push_back(hold);
-  }
-  return kept;
-}
-
-WorkQueue::Outcome StatusController::Reconcile(const std::string& key) {
+WorkQueue::Outcome StatusController::Reconcile(const std::string& key, Pace pace) {
   const api::GroupPtr stored = view_.Cached().groups.Get(key);
   if (!stored || !election_.IsLeader()) return WorkQueue::Done();
   if (!view_.Cached().Health()) return 1s;
 
   const groups::Facts facts = view_.FactsOf(stored);
   rules::Group group = groups::Assess(facts);
-  auto holds = HoldsToKeep(group);
+  auto holds = HoldsToKeep(group, [&](const api::Hold& hold) -> Result<bool> {
+    const auto pod = groups::ReadObject(api_, {kube::kPods, group.ns, hold.pod}, kube::ParsePod);
+    if (!pod) return pod.error();
+    return *pod && (*pod)->uid == hold.uid;
+  });
   if (!holds) return holds.error();
   group.holds = *holds;
 
@@ -97,11 +98,16 @@ WorkQueue::Outcome StatusController::Reconcile(const std::string& key) {
     api::SetCondition(conditions, std::move(condition), facts.now);
   }
   if (quorum == stored->status && conditions == stored->conditions && *holds == stored->holds) return NextLook(group);
+  if (pace == Pace::kPrompt && *holds == stored->holds && rules::IsRoutineChange(*stored, quorum, conditions)) {
+    routine_.Add(key);
+    return NextLook(group);
+  }
 
   const auto written = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
                                   api::StatusPatch(*stored, {quorum, *holds, conditions}));
   if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
   AnnounceQuorum(*stored, conditions);
+  if (pace == Pace::kRoutine) SleepFor(kRoutineGap, {});
   return NextLook(group);
 }
 

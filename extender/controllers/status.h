@@ -13,13 +13,14 @@ class StatusController {
   StatusController(Caches& caches, View& view, kube::Client api, kube::EventRecorder& events,
                    const kube::Election& election);
 
-  void Start() { queue_.Start(2); }
-  void Stop() { queue_.Stop(); }
+  void Start();
+  void Stop();
   void ReviewAll();
 
  private:
-  WorkQueue::Outcome Reconcile(const std::string& key);
-  Result<std::vector<api::Hold>> HoldsToKeep(const rules::Group& group) const;
+  enum class Pace { kPrompt, kRoutine };
+
+  WorkQueue::Outcome Reconcile(const std::string& key, Pace pace);
   rules::Gate GateOf(const std::string& ns) const;
   void AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions);
 
@@ -27,6 +28,7 @@ class StatusController {
   const kube::Client api_;
   kube::EventRecorder& events_;
   const kube::Election& election_;
+  WorkQueue routine_;
   WorkQueue queue_;
 };
 

@@ -35,4 +35,8 @@ using Decision = std::function<void(rules::Group& group, WallTime now)>;
 // Whoever read it before loses the swap. That is why no two replicas can spend the same voter.
 Status DecideAndHold(Ledger& ledger, const std::string& key, const Decision& decide);
 
+// The holds of a cached group that must not be cleared yet. `exists` asks the API server about a hold's pod.
+Result<std::vector<api::Hold>> HoldsToKeep(const rules::Group& group,
+                                           const std::function<Result<bool>(const api::Hold&)>& exists);
+
 }  // namespace ballast::extender

@@ -13,7 +13,7 @@ constexpr Duration kPatience = 1s;
 
 }  // namespace
 
-bool CatchUp::InDoubt() {
+bool CatchUp::InDoubt(const std::string& group_key) {
   const MonoTime now = MonoNow();
   const std::scoped_lock lock(mutex_);
   if (!last_call_ || now - *last_call_ > kLongSilence) {
@@ -22,10 +22,16 @@ bool CatchUp::InDoubt() {
     caches_.claims.Hurry();
   }
   last_call_ = now;
-  return !caches_.pods.CaughtUpWith(serving_since_) || !caches_.claims.CaughtUpWith(serving_since_);
+  if (caches_.pods.CaughtUpWith(serving_since_) && caches_.claims.CaughtUpWith(serving_since_)) {
+    confirmed_.clear();
+    return false;
+  }
+  const auto confirmed = confirmed_.find(group_key);
+  return confirmed == confirmed_.end() || confirmed->second < serving_since_;
 }
 
-Status CatchUp::Confirm(const std::string& group_key) const {
+Status CatchUp::Confirm(const std::string& group_key) {
+  const MonoTime began = MonoNow();
   groups::Facts live{caches_.groups.Get(group_key)};
   if (!live.group) return {};
   if (Status read = groups::ReadPods(api_, live); !read) return read;
@@ -50,10 +56,13 @@ Status CatchUp::Confirm(const std::string& group_key) const {
   const MonoTime deadline = MonoNow() + kPatience;
   while (true) {
     const std::uint64_t revision = view_.Revision();
-    if (std::ranges::all_of(live.pods, pod_shown) && std::ranges::all_of(placed_claims, claim_shown)) return {};
+    if (std::ranges::all_of(live.pods, pod_shown) && std::ranges::all_of(placed_claims, claim_shown)) break;
     if (MonoNow() >= deadline) return Error{"its cache is behind the API server"};
     view_.AwaitRevisionAfter(revision, deadline);
   }
+  const std::scoped_lock lock(mutex_);
+  confirmed_[group_key] = began;
+  return {};
 }
 
 }  // namespace ballast::extender

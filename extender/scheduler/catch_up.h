@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "common/kube/client.h"
@@ -15,9 +16,9 @@ class CatchUp {
       : caches_(caches), view_(view), api_(api.WithTimeout(1500ms)) {}
 
   // Call it for each member that is filtered. True while the cache may lack a placement made elsewhere.
-  bool InDoubt();
+  bool InDoubt(const std::string& group_key);
   // Rereads a group's pods, and the claims of those without a node, and waits until the cache shows as much.
-  Status Confirm(const std::string& group_key) const;
+  Status Confirm(const std::string& group_key);
 
  private:
   Caches& caches_;
@@ -26,6 +27,7 @@ class CatchUp {
   std::mutex mutex_;
   std::optional<MonoTime> last_call_;
   MonoTime serving_since_;
+  std::map<std::string, MonoTime> confirmed_;  // by group: when its reread began
 };
 
 }  // namespace ballast::extender

@@ -11,6 +11,25 @@ namespace {
 // A binding takes a few milliseconds. Waiting for it costs less than refusing the next member and waking it again.
 constexpr Duration kBindingPatience = 300ms;
 
+struct Explained {
+  Filtered filtered;
+  std::vector<Situation::Finding> findings;  // in step with the refusals
+};
+
+Explained Explain(const Situation& situation, std::span<const rules::NodeId> candidates) {
+  Filtered filtered{std::vector(candidates.size(), Filtered::kPasses)};
+  std::vector<Situation::Finding> findings;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const auto finding = situation.Check(candidates[i]);
+    if (!finding) continue;
+    filtered.outcomes[i] = static_cast<int>(std::ranges::find(findings, *finding) - findings.begin());
+    if (filtered.outcomes[i] < std::ssize(findings)) continue;
+    findings.push_back(*finding);
+    filtered.refusals.push_back(situation.Explain(*finding));
+  }
+  return {std::move(filtered), std::move(findings)};
+}
+
 }  // namespace
 
 std::shared_ptr<const rules::Topology> Placer::TopologyFor(const NodesRequest& request) const {
@@ -52,8 +71,8 @@ Status Placer::Prepare(const kube::Pod& pod, const std::set<std::string>& groups
   AwaitSiblings(pod, groups);
   std::vector<OfferPtr> expired = offers_.OfSiblings(groups, pod.uid);
   std::erase_if(expired, [now = MonoNow()](const OfferPtr& offer) { return !offer->Expired(now); });
-  if (!catch_up_.InDoubt() && expired.empty()) return {};
   for (const std::string& group : groups) {
+    if (!catch_up_.InDoubt(group) && expired.empty()) continue;
     if (Status confirmed = catch_up_.Confirm(group); !confirmed) return confirmed;
   }
   for (const OfferPtr& offer : expired) {
@@ -80,81 +99,76 @@ Result<Filtered> Placer::Filter(const NodesRequest& request) {
                       {rules::Reason::kStateUnknown, error.message});
     return error;
   }
-  ReportWarnings(request, *situation);
   return Decide(request, *situation);
 }
 
 Filtered Placer::Decide(const NodesRequest& request, const Situation& situation) {
-  Filtered filtered{std::vector(request.names.size(), Filtered::kPasses)};
-  std::vector<Situation::Finding> findings;
-  Offer offer{.pod = request.pod, .topology = situation.Nodes(), .made = MonoNow()};
-  for (std::size_t i = 0; i < request.names.size(); ++i) {
-    const auto node = situation.Nodes()->Find(request.names[i]);
-    if (const auto finding = situation.Check(node)) {
-      filtered.outcomes[i] = static_cast<int>(std::ranges::find(findings, *finding) - findings.begin());
-      if (filtered.outcomes[i] == std::ssize(findings)) findings.push_back(*finding);
-    } else if (node) {
-      offer.nodes.push_back(*node);
-    }
+  const std::vector<rules::NodeId> candidates = situation.Nodes()->FindAll(request.names);
+  ReportWarnings(*request.pod, situation, candidates);
+  std::vector<std::size_t> passing;
+  passing.reserve(candidates.size());
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (!situation.Check(candidates[i])) passing.push_back(i);
   }
-  for (const Situation::Finding& finding : findings) filtered.refusals.push_back(situation.Explain(finding));
+  if (passing.empty() && !candidates.empty()) return Refuse(request.pod, situation, candidates);
 
-  if (!offer.nodes.empty() || findings.empty()) {
-    if (shortlist_ > 0 && offer.nodes.size() > 2 * shortlist_) Shorten(request, situation, offer, filtered);
-    for (const rules::Group& group : situation.Groups()) offer.groups.push_back(group.Key());
-    offers_.Add(std::move(offer));
-    waker_.Forget(*request.pod);
-    return filtered;
+  // The scheduler pays to decode each reason, and shows them only when nothing passes.
+  const bool plenty = shortlist_ > 0 && passing.size() > 2 * shortlist_ && !situation.Warns();
+  Filtered filtered =
+      plenty ? Filtered{std::vector(candidates.size(), Filtered::kLeftOut)} : Explain(situation, candidates).filtered;
+  Offer offer{.pod = request.pod,
+              .topology = situation.Nodes(),
+              .made = MonoNow(),
+              .shortlisted = plenty && !request.PodHasPreferences()};
+  if (offer.shortlisted) Shorten(request, situation, candidates, passing);
+  for (const std::size_t i : passing) {
+    filtered.outcomes[i] = Filtered::kPasses;
+    if (candidates[i] != rules::kNoNode) offer.nodes.push_back(candidates[i]);
   }
-  offers_.Remove(request.pod->uid);
-  const auto because = [&](rules::Reason reason) {
-    return std::ranges::find(filtered.refusals, reason, &rules::Refusal::reason);
-  };
-  waker_.Refused(request.pod, situation, because(rules::Reason::kNodeUnknown) != filtered.refusals.end());
-  // A sibling in flight is the likeliest obstacle to go, so it is the one to report.
-  const std::size_t main = (because(rules::Reason::kSiblingInFlight) - filtered.refusals.begin()) % findings.size();
-  reporter_.Refused(Action::kPlacement, situation.Groups()[findings[main].group].Key(), *request.pod,
-                    filtered.refusals[main]);
+  for (const rules::Group& group : situation.Groups()) offer.groups.push_back(group.Key());
+  offers_.Add(std::move(offer));
+  waker_.Forget(*request.pod);
   return filtered;
 }
 
-// The scheduler pays to decode, score and send back each node that passes. Our scores outweigh its own, so it would
-// choose among our best anyway. It shows reasons only when nothing passes.
-void Placer::Shorten(const NodesRequest& request, const Situation& situation, Offer& offer, Filtered& filtered) {
-  const bool warns =
-      std::ranges::any_of(situation.Groups(), [](const rules::Group& group) { return group.quorum.OnlyWarns(); });
-  if (warns) return;
-  std::vector<std::size_t> positions;
-  positions.reserve(offer.nodes.size());
-  for (std::size_t i = 0; i < filtered.outcomes.size(); ++i) {
-    if (filtered.outcomes[i] == Filtered::kPasses) {
-      positions.push_back(i);
-    } else {
-      filtered.outcomes[i] = Filtered::kLeftOut;
-    }
-  }
-  if (request.PodHasPreferences()) return;
-
-  const std::vector<rules::NodeId> legal = std::exchange(offer.nodes, {});
-  std::ranges::fill(filtered.outcomes, Filtered::kLeftOut);
-  const std::size_t turn = TextHash()(request.pod->uid) + ++turn_ * shortlist_;
-  for (const std::size_t i : rules::Shortlist(situation.Placements().front(), legal,
-                                              census_.Around(situation.Groups().front()), shortlist_, turn)) {
-    offer.nodes.push_back(legal[i]);
-    filtered.outcomes[positions[i]] = Filtered::kPasses;
-  }
-  offer.shortlisted = true;
+Filtered Placer::Refuse(const kube::PodPtr& pod, const Situation& situation,
+                        std::span<const rules::NodeId> candidates) {
+  const Explained explained = Explain(situation, candidates);
+  const std::vector<rules::Refusal>& refusals = explained.filtered.refusals;
+  const auto because = [&](rules::Reason reason) {
+    return std::ranges::find(refusals, reason, &rules::Refusal::reason);
+  };
+  offers_.Remove(pod->uid);
+  waker_.Refused(pod, situation, because(rules::Reason::kNodeUnknown) != refusals.end());
+  // A sibling in flight is the likeliest obstacle to go, so it is the one to report.
+  const std::size_t main = (because(rules::Reason::kSiblingInFlight) - refusals.begin()) % refusals.size();
+  reporter_.Refused(Action::kPlacement, situation.Groups()[explained.findings[main].group].Key(), *pod, refusals[main]);
+  return explained.filtered;
 }
 
-void Placer::ReportWarnings(const NodesRequest& request, const Situation& situation) const {
+// The scheduler pays to decode, score and send back each node that passes. Our scores outweigh its own, so it would
+// choose among our best anyway.
+void Placer::Shorten(const NodesRequest& request, const Situation& situation, std::span<const rules::NodeId> candidates,
+                     std::vector<std::size_t>& passing) {
+  std::vector<rules::NodeId> legal(passing.size());
+  std::ranges::transform(passing, legal.begin(), [&](std::size_t i) { return candidates[i]; });
+  const std::size_t turn = TextHash()(request.pod->uid) + ++turn_ * shortlist_;
+  std::vector<std::size_t> best = rules::Shortlist(situation.Placements().front(), legal,
+                                                   census_.Around(situation.Groups().front()), shortlist_, turn);
+  for (std::size_t& i : best) i = passing[i];
+  passing = std::move(best);
+}
+
+void Placer::ReportWarnings(const kube::Pod& pod, const Situation& situation,
+                            std::span<const rules::NodeId> candidates) const {
   std::optional<Situation::Finding> finding;
-  for (const std::string_view name : request.names) {
-    finding = situation.Check(situation.Nodes()->Find(name), true);
+  for (const rules::NodeId node : candidates) {
+    finding = situation.Check(node, true);
     if (!finding) return;
   }
   if (finding)
-    reporter_.Refused(Action::kPlacement, situation.Groups()[finding->group].Key(), *request.pod,
-                      situation.Explain(*finding), false);
+    reporter_.Refused(Action::kPlacement, situation.Groups()[finding->group].Key(), pod, situation.Explain(*finding),
+                      false);
 }
 
 std::vector<int> Placer::Prioritize(const NodesRequest& request) const {
@@ -162,19 +176,16 @@ std::vector<int> Placer::Prioritize(const NodesRequest& request) const {
   const auto situation = Situation::Of(view_, workloads_, request.pod, {}, TopologyFor(request));
   if (!situation || situation->Groups().empty()) return {};
 
-  std::vector<rules::NodeId> nodes;
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 0; i < request.names.size(); ++i) {
-    if (const auto node = situation->Nodes()->Find(request.names[i])) {
-      nodes.push_back(*node);
-      positions.push_back(i);
-    }
-  }
+  const std::vector<rules::NodeId> candidates = situation->Nodes()->FindAll(request.names);
+  std::vector<rules::NodeId> nodes = candidates;
+  std::erase(nodes, rules::kNoNode);
   // Of overlapping groups, the first by name has the say.
   const std::vector<int> known =
       rules::Score(situation->Placements().front(), nodes, census_.Around(situation->Groups().front()));
   std::vector<int> scores(request.names.size());
-  for (std::size_t i = 0; i < known.size(); ++i) scores[positions[i]] = known[i];
+  for (std::size_t i = 0, next = 0; i < scores.size(); ++i) {
+    if (candidates[i] != rules::kNoNode) scores[i] = known[next++];
+  }
   return scores;
 }
 

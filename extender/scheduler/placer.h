@@ -36,8 +36,11 @@ class Placer {
   Status Prepare(const kube::Pod& pod, const std::set<std::string>& groups);
   void AwaitSiblings(const kube::Pod& pod, const std::set<std::string>& groups) const;
   Filtered Decide(const NodesRequest& request, const Situation& situation);
-  void Shorten(const NodesRequest& request, const Situation& situation, Offer& offer, Filtered& filtered);
-  void ReportWarnings(const NodesRequest& request, const Situation& situation) const;
+  Filtered Refuse(const kube::PodPtr& pod, const Situation& situation, std::span<const rules::NodeId> candidates);
+  void Shorten(const NodesRequest& request, const Situation& situation, std::span<const rules::NodeId> candidates,
+               std::vector<std::size_t>& passing);
+  void ReportWarnings(const kube::Pod& pod, const Situation& situation,
+                      std::span<const rules::NodeId> candidates) const;
 
   const View& view_;
   const Workloads& workloads_;

@@ -62,7 +62,7 @@ Status Preempter::KeepWherePreemptorMayLand(Attempt& attempt) const {
   const auto situation = Situation::Of(view_, workloads_, attempt.pod, offers, topology);
   if (!situation) return situation;
   std::erase_if(attempt.candidates, [&](const PreemptRequest::Candidate& candidate) {
-    const auto finding = situation->Check(topology->Find(candidate.node));
+    const auto finding = situation->Check(topology->Find(candidate.node).value_or(rules::kNoNode));
     if (finding)
       attempt.causes.try_emplace(situation->Groups()[finding->group].Key(),
                                  Attempt::Cause{situation->Explain(*finding)});
@@ -112,12 +112,9 @@ void Preempter::KeepSpareable(Attempt& attempt) {
   for (const auto& entry : plan.spareable) {
     const std::vector<std::string>& uids = entry.second;
     rules::Objection objection;
-    const Status decided =
-        approvals_.Decide(entry.first, Approvals::Needs::kHealth, deadline, [&](rules::Group& group, WallTime now) {
-          const std::vector<api::Hold> before = group.holds;
-          objection = rules::MayDisruptAll(group, uids, api::Hold::Purpose::kPreemption, now);
-          if (objection) group.holds = before;
-        });
+    const Status decided = approvals_.Decide(
+        entry.first, Approvals::Needs::kHealth, deadline,
+        [&](rules::Group& group, WallTime now) { objection = rules::DecidePreemption(group, uids, now); });
     if (!decided)
       objection = {rules::Reason::kStateUnknown, "its quorum cannot be checked: " + decided.error().message};
     if (objection && note(entry.first, *objection)) withdrawn.insert(uids.begin(), uids.end());

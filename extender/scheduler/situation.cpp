@@ -1,7 +1,5 @@
 #include "extender/scheduler/situation.h"
 
-#include <algorithm>
-
 #include "common/api/names.h"
 #include "common/groups/assess.h"
 #include "extender/groups/affiliation.h"
@@ -29,21 +27,10 @@ Result<Situation> Situation::Of(const View& view, const Workloads& workloads, co
 Situation::Situation(const View& view, const kube::Pod& pod, std::vector<rules::Group> groups,
                      std::shared_ptr<const rules::Topology> topology, const rules::InFlight& in_flight)
     : topology_(std::move(topology)), groups_(std::move(groups)) {
-  for (const rules::Group& group : groups_)
+  for (const rules::Group& group : groups_) {
+    (group.quorum.OnlyWarns() ? warning_ : enforcing_).push_back(placements_.size());
     placements_.emplace_back(*topology_, group, *group.FindPod(pod.uid), view.ReachIn(pod.ns), in_flight);
-}
-
-bool Situation::Enforced() const {
-  return std::ranges::any_of(groups_, [](const rules::Group& group) { return !group.quorum.OnlyWarns(); });
-}
-
-std::optional<Situation::Finding> Situation::Check(std::optional<rules::NodeId> node, bool warnings) const {
-  for (std::size_t i = 0; i < groups_.size(); ++i) {
-    if (groups_[i].quorum.OnlyWarns() != warnings) continue;
-    if (!node) return Finding{i, {rules::Reason::kNodeUnknown}};
-    if (const auto obstacle = placements_[i].Check(*node)) return Finding{i, *obstacle};
   }
-  return std::nullopt;
 }
 
 std::size_t Situation::Fingerprint() const {

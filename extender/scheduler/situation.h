@@ -32,10 +32,17 @@ class Situation {
   const std::vector<rules::Group>& Groups() const { return groups_; }
   const std::vector<rules::Placement>& Placements() const { return placements_; }
   const std::shared_ptr<const rules::Topology>& Nodes() const { return topology_; }
-  bool Enforced() const;
+  bool Enforced() const { return !enforcing_.empty(); }
+  bool Warns() const { return !warning_.empty(); }
 
-  // `node` is empty for one that is not known. Looks at the groups in Warn mode, or else at the others.
-  std::optional<Finding> Check(std::optional<rules::NodeId> node, bool warnings = false) const;
+  // `node` may be kNoNode. Looks at the groups in Warn mode, or else at the others.
+  std::optional<Finding> Check(rules::NodeId node, bool warnings = false) const {
+    for (const std::size_t group : warnings ? warning_ : enforcing_) {
+      if (node == rules::kNoNode) return Finding{group, {rules::Reason::kNodeUnknown}};
+      if (const auto obstacle = placements_[group].Check(node)) return Finding{group, *obstacle};
+    }
+    return std::nullopt;
+  }
   rules::Refusal Explain(const Finding& finding) const { return placements_[finding.group].Explain(finding.obstacle); }
 
   // Changes when a node becomes allowed, or a refusal gets other words.
@@ -45,6 +52,8 @@ class Situation {
   std::shared_ptr<const rules::Topology> topology_;
   std::vector<rules::Group> groups_;
   std::vector<rules::Placement> placements_;
+  std::vector<std::size_t> enforcing_;  // indexes into both
+  std::vector<std::size_t> warning_;
 };
 
 }  // namespace ballast::extender

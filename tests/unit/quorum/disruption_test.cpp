@@ -82,7 +82,7 @@ TEST(DisruptionProperty, ApprovingUntilRefusedTakesExactlyWhatTheGroupCanSpare) 
           const int promised = Count(group)->may_go;
           int gone = 0;
           for (const Member& member : group.members) {
-            if (member.Healthy() && !MayDisruptAll(group, {member.name}, api::Hold::Purpose::kEviction, {})) ++gone;
+            if (member.Healthy() && !DecidePreemption(group, {member.name}, {})) ++gone;
           }
           int spare = 0;
           while (healthy - spare - 1 >= needed && size - (healthy - spare - 1) <= most) ++spare;

@@ -6,9 +6,10 @@
 #include <array>
 #include <list>
 #include <optional>
+#include <set>
 
 #include "common/groups/assess.h"
-#include "common/rules/disruption.h"
+#include "common/rules/eviction.h"
 #include "common/rules/preemption.h"
 #include "common/rules/switchover.h"
 #include "extender/groups/affiliation.h"
@@ -69,7 +70,10 @@ class Run {
   }
 
   void Play() {
-    for (int step = 0; step < kStormySteps; ++step) dice_.OneIn(7) ? Disturb() : Progress();
+    for (int step = 0; step < kStormySteps; ++step) {
+      dice_.OneIn(7) ? Disturb() : Progress();
+      Check();
+    }
     std::vector<kube::PodPtr> to_drain;
     for (const auto& [name, pod] : world_.Now().pods) to_drain.push_back(pod);
     for (int step = 0; step < kCalmSteps; ++step) {
@@ -79,11 +83,53 @@ class Run {
       if (!to_drain.empty() && dice_.OneIn(20)) Ask(*dice_.Pick(replicas_), {to_drain.front()}, Purpose::kEviction);
       if (dice_.OneIn(10)) Pass(2s);
       Progress();
+      Check();
     }
     throw Violation("a legal drain or placement did not finish after the faults had stopped");
   }
 
  private:
+  // The promises must hold even if everything that has been approved takes effect at once.
+  void Check() {
+    std::set<std::string> leaving;
+    for (const Request& request : approved_) {
+      for (const kube::PodPtr& victim : request.victims) {
+        if (const kube::PodPtr pod = world_.Current(*victim); pod && World::Healthy(*pod)) leaving.insert(pod->name);
+      }
+    }
+    const int staying = HealthyVoters(world_.Now()) - static_cast<int>(leaving.size());
+    for (const Request& request : approved_) {
+      for (const kube::PodPtr& victim : request.victims) CheckDisruption(request, *victim, staying);
+    }
+    for (const Binding& binding : bindings_) CheckBinding(binding);
+  }
+
+  // What others broke after its members were read is not an approval's doing.
+  void CheckDisruption(const Request& request, const kube::Pod& victim, int staying) {
+    const kube::PodPtr pod = world_.Current(victim);
+    if (!pod || pod->deleting) return;
+    const bool was_healthy = World::Healthy(*request.truth.pods.at(victim.name));
+    if (was_healthy && Switching()) throw Violation(victim.name + " may be disrupted during a switchover");
+    int needed = std::max<int>(request.truth.set->replicas, static_cast<int>(request.truth.pods.size())) / 2 + 1;
+    if (!was_healthy) needed = std::min(needed, HealthyVoters(request.truth) - request.doomed);
+    if (pod->ready && staying + world_.upsets - request.upsets < needed) {
+      throw Violation(
+          fmt::format("disrupting {} leaves {} healthy voters where {} are needed", victim.name, staying, needed));
+    }
+  }
+
+  void CheckBinding(const Binding& binding) {
+    if (const kube::PodPtr pod = world_.Current(*binding.pod); !pod || pod->deleting) return;
+    const auto neighbours = std::ranges::count_if(world_.Now().pods, [&](const auto& entry) {
+      const kube::Pod& pod = *entry.second;
+      const auto bound = std::ranges::find_if(bindings_, [&](const Binding& each) { return each.pod->uid == pod.uid; });
+      return (bound == bindings_.end() ? pod.node : bound->node).starts_with(binding.node[0]) && !pod.deleting &&
+             *pod.Ordinal() < binding.size;
+    });
+    if (neighbours > binding.cap)
+      throw Violation(fmt::format("{} makes {} voters in the zone of {}", binding.pod->name, neighbours, binding.node));
+  }
+
   void Disturb() {
     const std::size_t roll = dice_.Below(20);
     if (world_.Now().pods.empty()) return;
@@ -208,12 +254,6 @@ class Run {
     if (const kube::PodPtr pod = world_.Current(*binding.pod); !pod || pod->deleting) return;
     world_.WritePod(binding.pod->name, [&](kube::Pod& pod) { pod.node = binding.node; });
     ++coverage_.bindings;
-    const auto neighbours = std::ranges::count_if(world_.Now().pods, [&](const auto& entry) {
-      return entry.second->node.starts_with(binding.node[0]) && !entry.second->deleting &&
-             *entry.second->Ordinal() < binding.size;
-    });
-    if (neighbours > binding.cap)
-      throw Violation(fmt::format("{} made {} voters in the zone of {}", binding.pod->name, neighbours, binding.node));
   }
 
   void Ask(Replica& replica, std::vector<kube::PodPtr> victims, Purpose purpose) {
@@ -235,31 +275,36 @@ class Run {
   void Serve(Replica& replica) {
     if (replica.requests.empty()) return;
     Request& request = dice_.Pick(replica.requests);
-    const SteppedLedger::Backend backend{[&] { return world_.Now().group; },
-                                         [&](const api::GroupPtr& group) {
-                                           request.truth = world_.Now();
-                                           request.upsets = world_.upsets;
-                                           request.doomed = 0;
-                                           for (const Request& other : approved_)
-                                             request.doomed += static_cast<int>(other.victims.size());
-                                           return Live(replica, group);
-                                         },
-                                         [&](const api::ReplicaGroup& read, const std::vector<api::Hold>& holds) {
-                                           const bool written = world_.WriteGroup(
-                                               read, [&](api::ReplicaGroup& group) { group.holds = holds; },
-                                               sabotage_ == Sabotage::kNoCompareAndSwap);
-                                           coverage_.conflicts += written ? 0 : 1;
-                                           return written;
-                                         }};
+    const SteppedLedger::Backend backend{
+        [&] { return world_.Now().group; },
+        [&](const api::GroupPtr& group) {
+          request.truth = world_.Now();
+          // An eviction goes by name.
+          if (const auto named = request.truth.pods.find(request.victims[0]->name);
+              request.purpose == Purpose::kEviction && named != request.truth.pods.end())
+            request.victims = {named->second};
+          request.upsets = world_.upsets;
+          request.doomed = 0;
+          for (const Request& other : approved_) request.doomed += static_cast<int>(other.victims.size());
+          return Live(replica, group);
+        },
+        [&](const api::ReplicaGroup& read, const std::vector<api::Hold>& holds) {
+          const bool written = world_.WriteGroup(
+              read, [&](api::ReplicaGroup& group) { group.holds = holds; }, sabotage_ == Sabotage::kNoCompareAndSwap);
+          coverage_.conflicts += written ? 0 : 1;
+          return written;
+        }};
     std::vector<std::string> uids(request.victims.size());
     std::ranges::transform(request.victims, uids.begin(), &kube::Pod::uid);
-    rules::Objection objection;
+    bool refused = false;
     const bool answered = request.ledger.Advance(backend, [&](rules::Group& group, WallTime now) {
-      objection = rules::MayDisruptAll(group, uids, request.purpose, now);
+      refused = request.purpose == Purpose::kEviction
+                    ? rules::DecideEviction(group, request.victims[0]->name, {}, now).has_value()
+                    : rules::DecidePreemption(group, uids, now).has_value();
     });
     if (!answered) return;
-    coverage_.refusals += objection ? 1 : 0;
-    if (!objection) approved_.push_back(request);
+    coverage_.refusals += refused ? 1 : 0;
+    if (!refused) approved_.push_back(request);
     replica.requests.remove_if([&](const Request& each) { return &each == &request; });
   }
 
@@ -268,35 +313,23 @@ class Run {
         std::ranges::count_if(snapshot.pods, [](const auto& entry) { return World::Healthy(*entry.second); }));
   }
 
-  // An approval takes effect. What others broke after its members were read is not its doing.
+  // An approval takes effect.
   void Delete() {
     if (approved_.empty()) return;
     Request& request = dice_.Pick(approved_);
     const kube::PodPtr victim = world_.Current(*dice_.Pick(request.victims));
     if (victim && !victim->deleting) {
-      const bool was_healthy = World::Healthy(*request.truth.pods.at(victim->name));
-      if (was_healthy && Switching()) throw Violation(victim->name + " was disrupted during a switchover");
       world_.WritePod(victim->name, [](kube::Pod& pod) { pod.deleting = true; });
       ++coverage_.disruptions;
-      int needed = std::max<int>(request.truth.set->replicas, static_cast<int>(request.truth.pods.size())) / 2 + 1;
-      if (!was_healthy) needed = std::min(needed, HealthyVoters(request.truth) - request.doomed);
-      if (victim->ready && HealthyVoters(world_.Now()) + world_.upsets - request.upsets < needed) {
-        throw Violation(fmt::format("disrupting {} left {} healthy voters where {} are needed", victim->name,
-                                    HealthyVoters(world_.Now()), needed));
-      }
     }
     approved_.remove_if([&](const Request& each) { return &each == &request; });
   }
 
-  // As the status controller does: from the cache, but asking after any pod that the cache lacks.
   void ClearHolds(Replica& replica) {
     const groups::Facts facts = Cached(replica);
-    const rules::Group group = groups::Assess(facts);
-    std::vector<api::Hold> kept = rules::OutstandingHolds(group);
-    for (const api::Hold& hold : group.holds) {
-      if (group.FindPod(hold.uid) == nullptr && world_.Current(kube::Pod{{"shop", hold.pod, hold.uid}}))
-        kept.push_back(hold);
-    }
+    const std::vector<api::Hold> kept = *extender::HoldsToKeep(groups::Assess(facts), [this](const api::Hold& hold) {
+      return world_.Current(kube::Pod{{"shop", hold.pod, hold.uid}}) != nullptr;
+    });
     if (kept.size() != facts.group->holds.size())
       world_.WriteGroup(*facts.group, [&](api::ReplicaGroup& stored) { stored.holds = kept; });
   }
