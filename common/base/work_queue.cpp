@@ -8,6 +8,11 @@ void WorkQueue::Start(int threads) {
   for (int i = 0; i < threads; ++i) workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
 }
 
+void WorkQueue::Stop() {
+  for (std::jthread& worker : workers_) worker.request_stop();
+  workers_.clear();
+}
+
 void WorkQueue::Add(const std::string& key, Duration delay) {
   const std::scoped_lock lock(mutex_);
   Schedule(key, MonoNow() + delay);
@@ -25,6 +30,7 @@ void WorkQueue::Schedule(const std::string& key, MonoTime due) {
 }
 
 std::optional<std::string> WorkQueue::Take(const std::stop_token& stop) {
+  const std::scoped_lock turn(turn_);
   std::unique_lock lock(mutex_);
   const auto earliest = [this] { return waiting_.empty() ? MonoTime::max() : waiting_.begin()->first; };
   while (!stop.stop_requested()) {

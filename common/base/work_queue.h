@@ -23,10 +23,13 @@ class WorkQueue {
   static Outcome Done() { return std::nullopt; }
 
   WorkQueue(std::string name, Handler handler) : name_(std::move(name)), handler_(std::move(handler)) {}
+  WorkQueue(const WorkQueue&) = delete;
+  WorkQueue& operator=(const WorkQueue&) = delete;
+  ~WorkQueue() { Stop(); }
 
   // Keys may be added before it starts and after it stops.
   void Start(int threads);
-  void Stop() { workers_.clear(); }
+  void Stop();
   void Add(const std::string& key, Duration delay = {});
 
  private:
@@ -37,6 +40,7 @@ class WorkQueue {
 
   const std::string name_;
   const Handler handler_;
+  std::mutex turn_;  // one idle worker watches the queue, so that a key does not wake them all
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<std::string, MonoTime> due_;

@@ -112,6 +112,8 @@ WorkQueue::Outcome SwitchoverController::Reconcile(const std::string& key) {
   const api::GroupPtr stored = view_.Cached().groups.Get(key);
   if (!stored || !election_.IsLeader()) return WorkQueue::Done();
   if (!view_.Cached().Health()) return 1s;
+  const Lanes::Place place = lanes_.Enter(stored->ns);
+  if (!place) return Between(kGatherChanges, 2s);
   if (stored->switchover.intent) return ReconcileLive(key);
   const Look look = Consider(view_.FactsOf(stored));
   if (look.step.act != Act::kNothing || look.step.status != stored->switchover) return ReconcileLive(key);

@@ -12,6 +12,7 @@
 #include "common/profiles/profile.h"
 #include "common/rules/switchover.h"
 #include "extender/groups/census.h"
+#include "extender/groups/lanes.h"
 
 namespace ballast::extender {
 
@@ -24,7 +25,7 @@ class SwitchoverController {
                        int most_moving);
 
   // A thread waits while a member is asked, for seconds if it is cut off.
-  void Start() { queue_.Start(8); }
+  void Start() { queue_.Start(2 * Lanes::kWidth); }
   void Stop() { queue_.Stop(); }
   void ReviewAll();
 
@@ -61,6 +62,7 @@ class SwitchoverController {
   prometheus::Family<prometheus::Counter>& attempts_;
   prometheus::Family<prometheus::Histogram>& durations_;
   std::mutex starting_;  // from counting the intents and primaries until the cache shows one more
+  Lanes lanes_;
   WorkQueue queue_;
 };
 

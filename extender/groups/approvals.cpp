@@ -1,6 +1,7 @@
 #include "extender/groups/approvals.h"
 
 #include "common/groups/live.h"
+#include "common/profiles/profile.h"
 
 namespace ballast::extender {
 namespace {
@@ -47,6 +48,11 @@ class ApiLedger final : public Ledger {
 }  // namespace
 
 Status Approvals::Decide(const std::string& key, Needs needs, MonoTime deadline, const Decision& decide) {
+  const api::GroupPtr cached = view_.Cached().groups.Get(key);
+  const profiles::Profile* profile = cached ? profiles::Find(cached->spec.profile) : nullptr;
+  const bool asks_members = needs == Needs::kHealth && profile != nullptr && profile->Observes();
+  const Lanes::Place place = asks_members ? lanes_.Enter(cached->ns) : nullptr;
+  if (asks_members && !place) return Error{"it is still waiting for other members in this namespace to answer"};
   std::unique_lock turn(turns_.at(TextHash()(key) % turns_.size()), std::defer_lock);
   // A turn that is slow in coming may be a hung probe of another group, so go ahead without it.
   std::ignore = turn.try_lock_until(std::chrono::system_clock::now() + 500ms);

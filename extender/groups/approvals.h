@@ -6,6 +6,7 @@
 #include "common/kube/client.h"
 #include "common/profiles/members.h"
 #include "extender/groups/holds.h"
+#include "extender/groups/lanes.h"
 #include "extender/groups/view.h"
 
 namespace ballast::extender {
@@ -25,6 +26,7 @@ class Approvals {
   const View& view_;
   const kube::Client api_;
   const profiles::Members& members_;
+  Lanes lanes_;
   // Only saves conflicts between this replica's own threads. Safety comes from the compare-and-swap.
   std::array<std::timed_mutex, 256> turns_;
 };

@@ -18,11 +18,11 @@ Census::Census(View& view) : view_(view) {
 }
 
 void Census::Changed(const std::string& group) {
-  constexpr std::size_t kMostPending = 100'000;
+  constexpr std::size_t kMostPending = 1000;
   std::unique_lock changes(changed_mutex_);
   changed_.insert(group);
   if (changed_.size() < kMostPending) return;
-  // Nobody has asked for a long time, and most of these groups are gone.
+  // Where nobody asks, the keys of deleted groups would pile up.
   changes.unlock();
   const std::scoped_lock lock(mutex_);
   Refresh();

@@ -20,6 +20,8 @@ Observer::Observer(View& view, const profiles::Members& members)
 WorkQueue::Outcome Observer::Observe(const std::string& key) {
   groups::Facts facts;
   if (const api::GroupPtr group = view_.Cached().groups.Get(key)) {
+    const Lanes::Place place = lanes_.Enter(group->ns);
+    if (!place) return Between(kAfterChange, kPeriod);
     facts = view_.FactsOf(group);
     groups::Observe(members_, facts);
   }

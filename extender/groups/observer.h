@@ -2,6 +2,7 @@
 
 #include "common/base/work_queue.h"
 #include "common/profiles/members.h"
+#include "extender/groups/lanes.h"
 #include "extender/groups/view.h"
 
 namespace ballast::extender {
@@ -11,7 +12,7 @@ class Observer {
  public:
   Observer(View& view, const profiles::Members& members);
 
-  void Start() { queue_.Start(8); }
+  void Start() { queue_.Start(3 * Lanes::kWidth); }
   void Stop() { queue_.Stop(); }
 
  private:
@@ -19,6 +20,7 @@ class Observer {
 
   View& view_;
   const profiles::Members& members_;
+  Lanes lanes_;
   WorkQueue queue_;
 };
 

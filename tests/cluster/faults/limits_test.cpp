@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <future>
+
 #include "common/base/text.h"
 #include "tests/cluster/faults/fault_test.h"
 
@@ -132,6 +134,28 @@ TEST_F(TenantTest, AGroupSeesNeitherPodsNorSecretsOfAnotherNamespace) {
   });
   EXPECT_EQ(Must(Api().Get({kube::kReplicaGroups, other, "db"}))["status"]["members"].Items().size(), 1);
   EXPECT_THAT(Evict("db-0"), IsAllowed());
+  Must(Api().Delete({kube::kNamespaces, "", other}));
+}
+
+TEST_F(TenantTest, MembersThatHangDoNotHoldUpTheDrainsOfAnotherNamespace) {
+  const EndlessServer members("", "");
+  const std::string other = ns + "-hanging";
+  TheCluster().Apply(fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: {}}}}}", other));
+  TheCluster().Apply(GroupYaml("db", fmt::format("replicas: 3, profile: etcd, probe: {{port: {}}}", members.port)),
+                     other);
+  TheCluster().Apply(PodYaml("own", {.app = "db", .spec = "nodeName: a1"}), other);
+  Await("the member to be asked", [&] {
+    return testing::Value(Must(Api().Get({kube::kReplicaGroups, other, "db"}))["status"].Dump(),
+                          HasSubstr("no whole reply"));
+  });
+
+  // Twice as many reviews as the webhook has workers.
+  std::vector<std::future<bool>> reviews(64);
+  for (auto& review : reviews) review = std::async(std::launch::async, [&] { return extender->Allows(other, "own"); });
+  Await("some to be turned away",
+        [&] { return testing::Value(extender->Log(), HasSubstr("still waiting for other members")); });
+  EXPECT_THAT(Evict("db-0"), IsAllowed());
+  for (auto& review : reviews) EXPECT_FALSE(review.get());
   Must(Api().Delete({kube::kNamespaces, "", other}));
 }
 
