@@ -1,3 +1,4 @@
+#include "agent/footprint.h"
 #include "agent/mounts/kubelet_view.h"
 #include "agent/node_volumes.h"
 #include "agent/usage/metrics.h"
@@ -83,6 +84,7 @@ Result<int> Main(int argc, char** argv) {
   if (!pods_folder) return pods_folder.error();
   settings.agent.pods_folder = *pods_folder;
 
+  ShedStartUpMemory();
   NodeVolumes volumes(*client, settings.agent);
   const auto server = http::Server::Start({settings.metrics, RoutesFor(volumes)});
   if (!server) return server.error().Within("--metrics-listen");
