@@ -9,7 +9,6 @@ namespace ballast::kube {
 namespace {
 
 constexpr Duration kGrace = 5s;
-constexpr Duration kLongestSilence = 90s;
 
 std::string DefinitionName(const Resource& resource) { return fmt::format("{}.{}", resource.plural, resource.Group()); }
 
@@ -146,7 +145,7 @@ Status Watcher::Watch(const std::stop_token& stop) {
   MonoTime last_bytes = started;
   Status ended =
       client_.WithStop(interruption.get_token())
-          .Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), kLongestSilence},
+          .Watch(options_.scope, {*version_, std::chrono::floor<std::chrono::seconds>(lasts), options_.longest_silence},
                  [&](std::string_view bytes) {
                    last_bytes = MonoNow();
                    return static_cast<bool>(decoded = stream.Feed(bytes));
@@ -157,7 +156,7 @@ Status Watcher::Watch(const std::stop_token& stop) {
     return decoded;
   }
   if (interruption.stop_requested()) return {};
-  if (!ended && MonoNow() - last_bytes >= kLongestSilence) {
+  if (!ended && MonoNow() - last_bytes >= options_.longest_silence) {
     // A kind that never changes may get no bookmarks. A short watch tells that from a stall.
     Hurry();
     return {};

@@ -17,10 +17,11 @@ struct WatchOptions {
   // HTTP/1.1 has no pings, so only the end of a watch proves that a silent connection was alive.
   enum class Pace {
     kAlert,  // renewed every 8 to 12 s: a stall shows within 18 s
-    kQuiet,  // renewed every 5 to 10 min: a stall shows as 90 s without a bookmark
+    kQuiet,  // renewed every 5 to 10 min: a stall shows as a silence without a bookmark
   } pace = Pace::kAlert;
   // A smaller scope to list, for a sink that only needs a version to watch from.
   std::optional<Scope> list_instead;
+  Duration longest_silence = 90s;
 };
 
 // Receives what a Watcher reads, on the watcher's thread.

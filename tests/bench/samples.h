@@ -7,7 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "common/base/bytes.h"
+
 namespace ballast::lab {
+
+inline double InMib(Bytes size) { return static_cast<double>(size.count) / (1 << 20); }
 
 class Samples {
  public:

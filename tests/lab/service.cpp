@@ -34,6 +34,14 @@ Bytes Service::Memory(const std::string& field) const {
   return KiB(std::stoll(status.substr(status.find(field + ":") + field.size() + 1)));
 }
 
+double Service::CpuSeconds() const {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(Id(), &clock) != 0 || clock_gettime(clock, &used) != 0)
+    throw std::runtime_error("cannot read a process's CPU time");
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+}
+
 int Service::OpenDescriptors() const {
   return static_cast<int>(std::ranges::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", Id()))));
 }

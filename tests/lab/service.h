@@ -25,6 +25,7 @@ class Service {
 
   // A figure in kB from /proc/PID/status, such as VmRSS or VmHWM.
   Bytes Memory(const std::string& field) const;
+  double CpuSeconds() const;
   int OpenDescriptors() const;
 
   std::string Log() const;

@@ -6,12 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
-#include <deque>
-#include <future>
 
 #include "common/base/flags.h"
+#include "common/base/json.h"
 #include "common/base/program.h"
+#include "common/kube/quantity.h"
 #include "tests/bench/samples.h"
 #include "tests/lab/agent.h"
 #include "tests/lab/await.h"
@@ -38,6 +37,7 @@ struct Settings {
 struct Figures {
   Samples scrape_ms;
   Samples memory_mib;
+  Samples peak_memory_mib;
   Samples own_memory_mib;
   Samples idle_percent;
 };
@@ -55,20 +55,6 @@ double TimeScrape(int port, std::string& reply) {
   return Seconds(MonoNow() - start) * 1000;
 }
 
-double StatusMib(pid_t process, const std::string& field) {
-  const std::string status = Must(ReadFile(fmt::format("/proc/{}/status", process)));
-  return std::stod(status.substr(status.find(field + ":") + field.size() + 1)) / 1024;
-}
-
-double CpuSeconds(pid_t process) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    throw std::runtime_error("cannot read a process's CPU time");
-  }
-  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
-}
-
 void MeasureServer(Service& server, int port, const std::string& series, const Settings& settings, Figures& figures) {
   std::string reply;
   Await("every volume to show", [&] {
@@ -82,8 +68,9 @@ void MeasureServer(Service& server, int port, const std::string& series, const S
     scrapes.Add(TimeScrape(port, reply));
   }
   figures.scrape_ms.Add(scrapes.Median());
-  figures.memory_mib.Add(StatusMib(server.Id(), "VmRSS"));
-  figures.own_memory_mib.Add(StatusMib(server.Id(), "RssAnon"));
+  figures.memory_mib.Add(InMib(server.Memory("VmRSS")));
+  figures.peak_memory_mib.Add(InMib(server.Memory("VmHWM")));
+  figures.own_memory_mib.Add(InMib(server.Memory("RssAnon")));
 }
 
 class Bench {
@@ -93,9 +80,8 @@ class Bench {
     for (int i = 0; i < settings_.namespaces; ++i) {
       cluster_.Apply(fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: {}}}}}", Spec(i).ns));
     }
-    BindClaims();
-    for (int i = 0; i < settings_.volumes; ++i) AddPodAndMount(i);
     cluster_.Controllers().Stop(SIGKILL);
+    for (int i = 0; i < settings_.volumes; ++i) AddPodAndMount(i);
   }
 
   void Compare() {
@@ -122,6 +108,7 @@ class Bench {
     row("scrape, ms", &Figures::scrape_ms);
     row("resident, MiB", &Figures::memory_mib);
     row("of that anonymous, MiB", &Figures::own_memory_mib);
+    row("peak resident, MiB", &Figures::peak_memory_mib);
     fmt::print(kRow, "sampling, % of a core", ours.idle_percent.Summary(), "", "");
   }
 
@@ -156,17 +143,23 @@ class Bench {
     return driver_.MountPoint(StorageDriver::VolumeName(spec), pod_uids_.at(spec.claim));
   }
 
-  void BindClaims() const {
-    constexpr std::size_t kAtOnce = 50;
-    std::deque<std::future<void>> binding;
-    for (int i = 0; i < settings_.volumes; ++i) {
-      binding.push_back(std::async(std::launch::async, [this, i] { driver_.Bind(Spec(i)); }));
-      for (; binding.size() > (i + 1 < settings_.volumes ? kAtOnce : 0); binding.pop_front()) binding.front().get();
-    }
+  // Bound here, because the controller takes minutes over a thousand.
+  void AddClaim(const VolumeSpec& spec) const {
+    const Json size{{"storage", kube::FormatQuantity(spec.size)}};
+    Must(cluster_.Api().Post({kube::kClaims, spec.ns},
+                             Dump({{"metadata", {{"name", spec.claim}, {"annotations", spec.annotations}}},
+                                   {"spec",
+                                    {{"accessModes", {"ReadWriteOnce"}},
+                                     {"storageClassName", spec.storage_class},
+                                     {"volumeName", StorageDriver::VolumeName(spec)},
+                                     {"resources", {{"requests", size}}}}}})));
+    Must(cluster_.Api().Patch({kube::kClaims, spec.ns, spec.claim, "status"},
+                              Dump({{"status", {{"phase", "Bound"}, {"capacity", size}}}})));
   }
 
   void AddPodAndMount(int number) {
     const VolumeSpec spec = Spec(number);
+    AddClaim(spec);
     const auto pod = Must(cluster_.Api().Post(
         {kube::kPods, spec.ns},
         fmt::format(
@@ -190,9 +183,9 @@ class Bench {
   void MeasureAgent(Figures& figures) const {
     Service agent = StartAgent();
     MeasureServer(agent, kAgentPort, "ballast_volume_capacity_bytes", settings_, figures);
-    const double before = CpuSeconds(agent.Id());
+    const double before = agent.CpuSeconds();
     SleepFor(settings_.idle, {});
-    figures.idle_percent.Add((CpuSeconds(agent.Id()) - before) / Seconds(settings_.idle) * 100);
+    figures.idle_percent.Add((agent.CpuSeconds() - before) / Seconds(settings_.idle) * 100);
   }
 
   const Settings settings_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <future>
 #include <map>
 #include <set>
@@ -56,6 +57,7 @@ struct Contender {
   bool grouped;
   bool native;
   Samples rate;
+  std::map<std::string, Samples> cpu_ms;  // for each pod, by program
 };
 
 std::string NativeRules(const std::string& app) {
@@ -68,7 +70,7 @@ std::string NativeRules(const std::string& app) {
 }
 
 // All pods wait when the scheduler starts. The rate is from the first binding to the last.
-double Schedule(const Cluster& cluster, const Contender& contender, const std::string& ns, int groups) {
+void Schedule(Cluster& cluster, Contender& contender, const std::string& ns, int groups) {
   AddNamespace(cluster, ns, contender.grouped);
   InParallel(groups, [&](int i) {
     const std::string app = fmt::format("g{}", i);
@@ -91,8 +93,16 @@ double Schedule(const Cluster& cluster, const Contender& contender, const std::s
   });
   bound.Start();
   {
+    const double api_before = cluster.ApiServer().CpuSeconds();
+    const double extender_before = extender ? extender->CpuSeconds() : 0;
     const Service scheduler = StartScheduler(cluster, {.extender_port = contender.extender ? kExtenderPort : 0});
     Await("every pod to be bound", [&] { return std::cmp_equal(bound.Size(), groups * 3); }, 10min);
+    const auto note = [&](const char* program, double seconds) {
+      contender.cpu_ms[program].Add(seconds * 1000 / (groups * 3));
+    };
+    note("kube-scheduler", scheduler.CpuSeconds());
+    note("kube-apiserver", cluster.ApiServer().CpuSeconds() - api_before);
+    if (extender) note("ballast-extender", extender->CpuSeconds() - extender_before);
   }
   bound.Stop();
 
@@ -110,7 +120,7 @@ double Schedule(const Cluster& cluster, const Contender& contender, const std::s
   extender.reset();
   for (const kube::Resource& kind : {kube::kPods, kube::kReplicaGroups})
     Must(cluster.Api().Delete({kind, ns}, R"({"gracePeriodSeconds":0})"));
-  return (groups * 3 - 1) / Seconds(last.load() - first.load());
+  contender.rate.Add((groups * 3 - 1) / Seconds(last.load() - first.load()));
 }
 
 double TimeEviction(const Cluster& cluster, const std::string& ns, const std::string& pod, bool allowed) {
@@ -130,7 +140,9 @@ double TimeEviction(const Cluster& cluster, const std::string& ns, const std::st
 
 void BenchScheduling(int rounds, int groups, int nodes) {
   const Folder folder;
-  const Cluster cluster(folder);
+  Cluster cluster(folder);
+  // They would still be busy with one run's pods during the next.
+  cluster.Controllers().Stop(SIGKILL);
   InParallel(nodes, [&](int i) {
     const std::string zone(1, static_cast<char>('a' + i % 3));
     cluster.AddNode({fmt::format("{}-node-{}", zone, i), zone});
@@ -144,11 +156,13 @@ void BenchScheduling(int rounds, int groups, int nodes) {
                                        {"no rules and no extender", false, false, false}}};
   int run = 0;
   for (int round = 0; round < rounds; ++round) {
-    for (Contender& contender : contenders)
-      contender.rate.Add(Schedule(cluster, contender, fmt::format("run-{}", ++run), groups));
+    for (Contender& contender : contenders) Schedule(cluster, contender, fmt::format("run-{}", ++run), groups);
   }
-  for (const Contender& contender : contenders)
+  for (const Contender& contender : contenders) {
     fmt::print("{} pods onto {} nodes, {}: {} pods/s\n", groups * 3, nodes, contender.name, contender.rate.Summary());
+    for (const auto& [program, ms] : contender.cpu_ms)
+      fmt::print("  {}: {} ms of CPU for each pod\n", program, ms.Summary());
+  }
   fmt::print("ratio for groups: {:.2f}; for pods of no group: {:.2f}\n",
              contenders[0].rate.Median() / contenders[1].rate.Median(),
              contenders[2].rate.Median() / contenders[3].rate.Median());

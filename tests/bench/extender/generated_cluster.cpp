@@ -94,9 +94,10 @@ std::string GeneratedCluster::Pod(int index, int version) const {
   const std::string name =
       member ? fmt::format("{}-{}", app, index % 3) : fmt::format("{}-5d8f7c9b64-{:05}", app, index);
   const std::string more = fmt::format(
-      R"("labels":{{"app":"{0}","app.kubernetes.io/instance":"{0}","app.kubernetes.io/managed-by":"Helm","app.kubernetes.io/version":"1.2.3","revision-hash":"5d8f7c9b64"}},)"
+      R"("labels":{{"app":"{0}","app.kubernetes.io/instance":"{0}","app.kubernetes.io/managed-by":"Helm","app.kubernetes.io/version":"1.2.3","revision-hash":"5d8f7c9b64"{4}}},)"
       R"("ownerReferences":[{{"apiVersion":"apps/v1","kind":"{1}","name":"{0}{2}","controller":true}}],"managedFields":[{{"manager":"{3}"}}],)",
-      app, member ? "StatefulSet" : "ReplicaSet", member ? "" : "-5d8f7c9b64", std::string(3000, 'f'));
+      app, member ? "StatefulSet" : "ReplicaSet", member ? "" : "-5d8f7c9b64", std::string(3000, 'f'),
+      member ? fmt::format(R"(,"statefulset.kubernetes.io/pod-name":"{}")", name) : "");
   const bool pending = member && index % 3 == 2;
   return fmt::format(
       R"({{{},"spec":{{"nodeName":"{}","schedulerName":"default-scheduler","containers":[{{"name":"main"}}],"volumes":[{}]}},"status":{{{}}}}})",

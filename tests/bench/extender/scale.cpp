@@ -108,7 +108,7 @@ void BenchScale(int rounds) {
     {
       Running large(kLarge);
       ready.Add(Seconds(MonoNow() - large.started));
-      steady.Add(static_cast<double>(large.extender.Memory("VmRSS").count) / (1 << 20));
+      steady.Add(InMib(large.extender.Memory("VmRSS")));
       for (const std::string& path : paths) {
         TimeCalls(large.cluster, kLarge.groups, kExtenderPort, path, times[path]["ours"]);
         TimeCalls(large.cluster, kLarge.groups, kBaselinePort, path, times[path]["baseline"]);
@@ -122,7 +122,7 @@ void BenchScale(int rounds) {
       large.cluster.UpdatePods(false);
       large.cluster.ExpirePods();
       Await("the second list", [&] { return large.cluster.PodsRelisted(); }, 5min);
-      peak.Add(static_cast<double>(large.extender.Memory("VmHWM").count) / (1 << 20));
+      peak.Add(InMib(large.extender.Memory("VmHWM")));
     }
     const Running small(kSmall);
     for (const std::string& path : paths)

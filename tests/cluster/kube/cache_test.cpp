@@ -64,6 +64,19 @@ TEST_F(CacheTest, SaysWhenItsWatchStallsAndCatchesUp) {
   EXPECT_TRUE(cache.Get(ns, "missed"));
 }
 
+TEST_F(CacheTest, AQuietWatchTellsASilenceFromAStall) {
+  kube::Cache<kube::Object> cache(
+      ThroughRelay(), {.scope = {kMaps, ns}, .pace = kube::WatchOptions::Pace::kQuiet, .longest_silence = 2s}, Parse);
+  StartInStep(cache);
+  const MonoTime silent_since = MonoNow();
+  Await("a short watch to prove that nothing was missed", [&] {
+    EXPECT_TRUE(cache.Health());
+    return cache.CaughtUpWith(silent_since);
+  });
+  relay.Stall(true);
+  Await("the stall to show", [&] { return !cache.Health(); });
+}
+
 TEST_F(CacheTest, ListsAgainWhenItsVersionHasExpiredAndReportsOnlyTheDifference) {
   Put("kept");
   Put("deleted");
