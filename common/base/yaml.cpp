@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -50,9 +51,14 @@ void Append(std::string& json, const YAML::Node& node, int depth) {
 }  // namespace
 
 Result<std::vector<JsonDocument>> ParseYaml(std::string_view text) {
+  // yaml-cpp knows neither JSON's surrogate pairs nor a carriage return alone as the end of a line.
+  if (auto json = JsonDocument::Parse(text); json && json->Root().IsObject()) return std::vector{*std::move(json)};
+  std::string lines(text);
+  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+
   std::vector<JsonDocument> documents;
   try {
-    for (const YAML::Node& node : YAML::LoadAll(std::string(text))) {
+    for (const YAML::Node& node : YAML::LoadAll(lines)) {
       if (node.IsNull()) continue;
       std::string json;
       Append(json, node, 0);

@@ -79,6 +79,11 @@ TEST(Yaml, KeepsQuotedScalarsAsStringsAndRefusesEndlessAliases) {
   EXPECT_THAT(ParseYaml("&a [*a]").error().message, HasSubstr("never end"));
 }
 
+TEST(Yaml, TakesJsonsEscapesAndLinesThatEndInACarriageReturn) {
+  EXPECT_EQ(Must(ParseYaml(R"({"name": "\ud83d\ude00"})")).at(0)["name"].Text(), "\U0001F600");
+  EXPECT_EQ(Must(ParseYaml("a: 1\rb: 2\r")).at(0)["b"].Int(), 2);
+}
+
 TEST(Flags, AnEmptyValueDoesNotSwallowTheNextFlag) {
   std::string name = "default";
   Duration interval{};
