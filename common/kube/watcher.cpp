@@ -156,7 +156,7 @@ Status Watcher::Watch(const std::stop_token& stop) {
     return decoded;
   }
   if (interruption.stop_requested()) return {};
-  if (!ended && MonoNow() - last_bytes >= options_.longest_silence) {
+  if (!ended && lasts > options_.longest_silence && MonoNow() - last_bytes >= options_.longest_silence) {
     // A kind that never changes may get no bookmarks. A short watch tells that from a stall.
     Hurry();
     return {};
