@@ -41,7 +41,10 @@ class PlacementTest : public BallastTest {
   void ExpectBoundPromptly(const std::string& pod) {
     const Duration took = Await(pod + " to be bound", [&] { return !NodeOf(pod).empty(); });
     std::cout << "bound after " << FormatDuration(took) << '\n';
-    EXPECT_LT(took, kPromptly);
+    // Before 1.33, even an idle scheduler sits out a refused pod's backoff.
+    const bool backs_off =
+        std::stoi(Must(JsonDocument::Parse(Must(Api().Send({.target = "/version"}))))["minor"].String()) < 33;
+    EXPECT_LT(took, kPromptly + (backs_off ? 10s : 0s));
   }
 };
 
