@@ -1,6 +1,7 @@
 #include "common/kube/cache.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "tests/lab/relay.h"
 #include "tests/support/cluster_test.h"
@@ -75,6 +76,30 @@ TEST_F(CacheTest, AQuietWatchTellsASilenceFromAStall) {
   });
   relay.Stall(true);
   Await("the stall to show", [&] { return !cache.Health(); });
+}
+
+TEST_F(CacheTest, WatchesThatAreCancelledOrCutLeaveNothingOnTheHeap) {
+  constexpr int kWatches = 60;
+  const std::string version = Must(Api().List({kMaps, ns}, [](JsonView) {}));
+  Put("a");
+  const kube::Client client = ThroughRelay();
+  const auto watch_often = [&] {
+    for (int i = 0; i < kWatches; ++i) {
+      std::stop_source stop;
+      EXPECT_FALSE(client.WithStop(stop.get_token()).Watch({kMaps, ns}, {version, 60s}, [&](std::string_view) {
+        if (i % 2 == 0) {
+          stop.request_stop();
+        } else {
+          relay.Cut();
+        }
+        return true;
+      }));
+    }
+  };
+  watch_often();
+  const std::size_t before = mallinfo2().uordblks;
+  watch_often();
+  Await("the heap to shrink again", [&] { return mallinfo2().uordblks < before + kWatches * 1000UL; });
 }
 
 TEST_F(CacheTest, ListsAgainWhenItsVersionHasExpiredAndReportsOnlyTheDifference) {

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "tests/support/ballast_test.h"
+#include "tests/support/kubernetes_version.h"
 
 namespace ballast::lab {
 namespace {
@@ -42,9 +43,7 @@ class PlacementTest : public BallastTest {
     const Duration took = Await(pod + " to be bound", [&] { return !NodeOf(pod).empty(); });
     std::cout << "bound after " << FormatDuration(took) << '\n';
     // Before 1.33, even an idle scheduler sits out a refused pod's backoff.
-    const bool backs_off =
-        std::stoi(Must(JsonDocument::Parse(Must(Api().Send({.target = "/version"}))))["minor"].String()) < 33;
-    EXPECT_LT(took, kPromptly + (backs_off ? 10s : 0s));
+    EXPECT_LT(took, kPromptly + (KubernetesMinor(Api()) < 33 ? 10s : 0s));
   }
 };
 

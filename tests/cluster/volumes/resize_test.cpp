@@ -2,6 +2,7 @@
 
 #include "tests/cluster/volumes/scripted_filesystem.h"
 #include "tests/cluster/volumes/volume_test.h"
+#include "tests/support/kubernetes_version.h"
 
 namespace ballast::lab {
 namespace {
@@ -49,10 +50,15 @@ TEST_F(Resize, V3AnExpansionThatNeverFinishesIsOneRequestAWarningAndAGauge) {
   Patch(kube::kClaims, "data",
         "status: {conditions: [{type: ControllerResizeError, status: 'True', message: the pool is full}]}", "status");
   AwaitState("data", "failing");
-  Patch(kube::kClaims, "data", "status: {allocatedResourceStatuses: {storage: ControllerResizeInfeasible}}", "status");
-  AwaitState("data", "infeasible");
-  EXPECT_THAT(AwaitEvent("data", "ResizeInfeasible").message, AllOf(HasSubstr("128Mi"), HasSubstr("the pool is full")));
-  AwaitMark("data", "infeasible");
+  // An older API server drops this field.
+  if (KubernetesMinor(Api()) >= 32) {
+    Patch(kube::kClaims, "data", "status: {allocatedResourceStatuses: {storage: ControllerResizeInfeasible}}",
+          "status");
+    AwaitState("data", "infeasible");
+    EXPECT_THAT(AwaitEvent("data", "ResizeInfeasible").message,
+                AllOf(HasSubstr("128Mi"), HasSubstr("the pool is full")));
+    AwaitMark("data", "infeasible");
+  }
   EXPECT_EQ(Request("data"), "128Mi");
   ExpectOnce("data", "Resized");
   ExpectOnce("data", "ResizeStuck");
