@@ -73,6 +73,9 @@ Reporter::Reporter(Caches& caches, kube::EventRecorder& events, const kube::Elec
   caches.groups.OnChange([this](const api::GroupPtr& before, const api::GroupPtr& after) {
     if (!after) Forget(before->Key());
   });
+  caches.pods.OnChange([this](const kube::PodPtr& before, const kube::PodPtr& after) {
+    if (!after) EvictionAllowed(*before);
+  });
 }
 
 void Reporter::Count(prometheus::Family<prometheus::Counter>& family, const std::string& group,
