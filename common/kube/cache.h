@@ -20,7 +20,7 @@ class Store : private WatchSink {
 
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
-  ~Store() override { Stop(); }
+  ~Store() override = default;
 
   // Add indexes and handlers first.
   void Start() { watcher_.Start(); }
@@ -98,6 +98,8 @@ class Cache : public Store {
   // `parse` may return null, to leave an object out.
   Cache(Client client, const WatchOptions& options, std::function<Ptr(JsonView)> parse)
       : Store(std::move(client), options, std::move(parse)) {}
+  // Here and not in the base, whose destructor would change the object's type under the watcher's calls.
+  ~Cache() override { Stop(); }
 
   IndexId AddIndex(std::function<std::vector<std::string>(const T&)> values_of) {
     return IndexId{

@@ -12,6 +12,7 @@ Command AgentCommand(const Cluster& cluster, const AgentOptions& options) {
                    "--node-name=" + options.node, "--kubelet-root=" + options.kubelet_root,
                    fmt::format("--metrics-listen=127.0.0.1:{}", kAgentPort + options.number)}};
   command.arguments.insert(command.arguments.end(), options.flags.begin(), options.flags.end());
+  command.environment = options.environment;
   return command;
 }
 

@@ -16,6 +16,7 @@ struct AgentOptions {
   int number = 0;
   std::string kubeconfig;  // the administrator's when empty
   std::vector<std::string> flags;
+  std::vector<std::string> environment;
 };
 
 Command AgentCommand(const Cluster& cluster, const AgentOptions& options);

@@ -111,7 +111,11 @@ TEST_F(Mounts, V10AHungFilesystemCostsOneBlockedCallAndNothingElse) {
   const std::string hung_path = BoundAt(spec);
   ScriptedFilesystem hung(hung_path, Figures(MiB(64), MiB(64)));
   const std::string path = Mounted(Growing("well"));
-  StartAgent();
+  // LeakSanitizer's check at exit stops every thread, and would wait for the blocked one.
+  agent.emplace(TheCluster(), AgentOptions{.kubelet_root = driver->KubeletRoot(),
+                                           .flags = {"--interval=100ms"},
+                                           .environment = {"LSAN_OPTIONS=detect_leaks=0"}});
+  agent->AwaitReady();
   AwaitMeasured("hung");
   hung.Hang();
   Await("a blocked call", [&] { return hung.Waiting() > 0; });
