@@ -193,7 +193,7 @@ bool EtcdCluster::Ready(const SimulatedPod& pod) {
   Member& member = found->second;
   if (!member.process || member.answered) return member.process != nullptr;
   lock.unlock();
-  const bool answers = static_cast<bool>(etcd::ReadStatus(To(pod.name, 300ms)));
+  const bool answers = static_cast<bool>(etcd::ReadStatus(To(pod.name, 1s)));
   lock.lock();
   return member.answered = answers;
 }
