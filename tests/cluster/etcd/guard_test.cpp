@@ -170,7 +170,8 @@ TEST_F(GuardTest, ADeadNodeBlocksDrainsWhileItsGuardStillLooksReady) {
   EXPECT_TRUE(MayDrain("cp1"));
   Kubectl({"annotate", "--overwrite", "node", "cp1", "ballast.dev/allow-disruption-until=2001-01-01T00:00:00Z"});
   AwaitRelease("cp1", "");
-  EXPECT_FALSE(MayDrain("cp1"));
+  AwaitBudget(2, 2);
+  Await("the budget to hold cp1 again", [&] { return !MayDrain("cp1"); });
 }
 
 TEST_F(GuardTest, ADrainedNodeCountsAgainOnlyOnceItIsUncordoned) {
@@ -247,9 +248,13 @@ TEST_F(GuardTest, AnUpgradeKeepsTheBudgetAndAnUninstallLeavesNothing) {
   EXPECT_THAT([&] { Upgrade("guard.tolerations[0].operator=Exists"); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("cordoned node")));
 
-  const auto generation = Get(kube::kBudgets, kName)["metadata"]["generation"].Int();
+  const std::string uid = Get(kube::kBudgets, kName)["metadata"]["uid"].String();
   Upgrade("logLevel=debug");
-  EXPECT_EQ(Get(kube::kBudgets, kName)["metadata"]["generation"].Int(), generation);
+  const JsonDocument budget = Get(kube::kBudgets, kName);
+  EXPECT_EQ(budget["metadata"]["uid"].Text(), uid);
+  EXPECT_GE(budget["spec"]["minAvailable"].Int(), 2);
+  EXPECT_THAT(Helm({"get", "manifest", "ballast"}),
+              testing::AllOf(HasSubstr("PodDisruptionBudget"), testing::Not(HasSubstr("minAvailable:"))));
   Kubectl({"rollout", "status", "deployment", kName});
   AwaitBudget(2, 3);
 

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <future>
+#include <thread>
 
 #include "common/base/text.h"
 #include "tests/cluster/faults/fault_test.h"
@@ -149,13 +149,18 @@ TEST_F(TenantTest, MembersThatHangDoNotHoldUpTheDrainsOfAnotherNamespace) {
                           HasSubstr("no whole reply"));
   });
 
-  // Twice as many reviews as the webhook has workers.
-  std::vector<std::future<bool>> reviews(64);
-  for (auto& review : reviews) review = std::async(std::launch::async, [&] { return extender->Allows(other, "own"); });
+  // More callers than the webhook has workers, each asking again as soon as it is refused.
+  const auto ask = [&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) EXPECT_FALSE(extender->Allows(other, "own"));
+  };
+  std::vector<std::jthread> callers(40);
+  for (std::jthread& caller : callers)
+    caller = std::jthread([&](const std::stop_token& stop) { EXPECT_NO_THROW(ask(stop)); });
   Await("some to be turned away",
         [&] { return testing::Value(extender->Log(), HasSubstr("still waiting for other members")); });
   EXPECT_THAT(Evict("db-0"), IsAllowed());
-  for (auto& review : reviews) EXPECT_FALSE(review.get());
+  for (std::jthread& caller : callers) caller.request_stop();
+  callers.clear();
   Must(Api().Delete({kube::kNamespaces, "", other}));
 }
 
