@@ -29,7 +29,7 @@ extender:
     webhook: 9443
     metrics: 8080
   resources:
-    requests: {cpu: 50m, memory: 64Mi}
+    requests: {cpu: 50m, memory: 128Mi}
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
   affinity: {}
