@@ -30,7 +30,7 @@ int UnmapReadOnlyPages(dl_phdr_info* object, std::size_t /*size*/, void* /*data*
 void ShedStartUpMemory() {
   // The threads allocate too seldom to contend, and each arena would keep its own slack.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
-  malloc_trim(0);
+  static_cast<void>(malloc_trim(0));
   dl_iterate_phdr(UnmapReadOnlyPages, nullptr);
 }
 

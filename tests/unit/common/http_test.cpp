@@ -92,8 +92,12 @@ TEST_F(HttpTest, LargeBodiesShareABudgetThatSmallOnesIgnore) {
   options.limits.body = MiB(4);
   options.limits.all_bodies = MiB(1);
   Start();
-  const Descriptor hog = Open("POST /echo HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n" + std::string(900'000, 'x'));
-  lab::Await("the budget to run out", [&] { return Must(Echo(Connect(), std::string(300'000, 'x'))).status == 503; });
+  // Of two bodies that arrive together either may be refused, so each attempt brings another hog.
+  std::vector<Descriptor> hogs;
+  lab::Await("the budget to run out", [&] {
+    hogs.push_back(Open("POST /echo HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n" + std::string(900'000, 'x')));
+    return Must(Echo(Connect(), std::string(300'000, 'x'))).status == 503;
+  });
   EXPECT_EQ(Must(Echo(Connect())).status, 200);
 }
 
