@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include <memory>
 #include <vector>
@@ -29,6 +30,8 @@ std::vector<Certificate> ParseCertificates(const std::string& pem) {
   std::vector<Certificate> certificates;
   const auto reader = Reader(pem);
   while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr)) certificates.emplace_back(next);
+  // Decodes the extensions now. OpenSSL would do it at first use, when several handshakes share the certificate.
+  for (const Certificate& certificate : certificates) X509_check_purpose(certificate.get(), -1, 0);
   ERR_clear_error();
   return certificates;
 }
