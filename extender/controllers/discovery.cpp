@@ -190,11 +190,13 @@ Status Discovery::Ensure(const Workload& workload, api::ReplicaGroup wanted, std
                                 asked, wanted.spec.profile));
   }
   const std::string second_name = SecondName(wanted.name, workload.kind);
-  const auto existing = std::ranges::find_if(
-      unclaimed, [&](const api::GroupPtr& group) { return group->name == wanted.name || group->name == second_name; });
+  // Each name is read once. A group of ours that reached the cache between two reads would pass for someone else's.
+  const api::GroupPtr first = caches_.groups.Get(wanted.Key());
+  const api::GroupPtr second = caches_.groups.Get(kube::Key(wanted.ns, second_name));
+  const api::GroupPtr group = second && WorkloadKeys(*second) == WorkloadKeys(wanted) ? second : first;
   Json json = Json::object();
-  if (existing == unclaimed.end()) {
-    if (caches_.groups.Get(wanted.Key())) wanted.name = second_name;
+  if (!group || WorkloadKeys(*group) != WorkloadKeys(wanted)) {
+    if (first) wanted.name = second_name;
     WriteOurs(json, workload, wanted);
     const auto created = api_.Post({kube::kReplicaGroups, wanted.ns}, Dump(json));
     if (created)
@@ -203,8 +205,7 @@ Status Discovery::Ensure(const Workload& workload, api::ReplicaGroup wanted, std
     return created;
   }
 
-  const api::GroupPtr group = std::move(*existing);
-  unclaimed.erase(existing);
+  std::erase_if(unclaimed, [&](const api::GroupPtr& each) { return each->name == group->name; });
   if (UpToDate(*group, wanted)) return {};
   wanted.name = group->name;
   const kube::Target target{kube::kReplicaGroups, group->ns, group->name};

@@ -82,6 +82,26 @@ TEST_F(GroupsTest, AGroupWhoseNameIsTakenGetsAnother) {
   Apply(StatefulSetYaml("db", {.pod = {.annotations = "ballast.dev/scheduling-class: plain"}}));
   AwaitHealthy("db-statefulset", 3);
   EXPECT_EQ(Group()["spec"]["selector"]["matchLabels"]["app"].Text(), "other");
+
+  // Its holds and history would not survive a move to the freed name.
+  Delete(kube::kReplicaGroups, "db");
+  Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "client");
+  Await("the change", [&] { return Group("db-statefulset")["spec"]["probe"]["secretName"].Text() == "client"; });
+  EXPECT_FALSE(Group().Root());
+}
+
+// Each change brings a review, some of them while the new group is on its way into the cache.
+TEST_F(GroupsTest, AWorkloadThatKeepsChangingGetsOneGroup) {
+  constexpr int kSets = 20;
+  for (int set = 0; set < kSets; ++set) {
+    const std::string name = fmt::format("db{}", set);
+    Apply(StatefulSetYaml(name, {.replicas = 0}));
+    Annotate(kube::kStatefulSets, name, "ballast.dev/scheduling-class", "plain");
+    for (int change = 0; change < 10; ++change) Annotate(kube::kStatefulSets, name, "change", std::to_string(change));
+    AwaitGroup(name);
+  }
+  EXPECT_THAT(Kubectl({"get", "events"}), testing::AllOf(HasSubstr("made ReplicaGroup db0 "),
+                                                         testing::Not(HasSubstr("-statefulset with"))));
 }
 
 TEST_F(GroupsTest, MembersGetTheClasssFiveRulesWithTheirGroupsSelector) {
