@@ -95,16 +95,17 @@ void Reporter::Forget(const std::string& group) {
   counters_of_group_.erase(group);
 }
 
-void Reporter::Announce(const std::string& group, const kube::Pod& pod, const std::string& reason,
+void Reporter::Announce(Action action, const std::string& group, const kube::Pod& pod, const std::string& reason,
                         const std::string& message) {
-  // A review can come from anyone who reaches the port, so only pods that exist get events.
-  if (const kube::PodPtr cached = caches_.pods.Get(pod.ns, pod.name);
-      cached && (pod.uid.empty() || cached->uid == pod.uid)) {
-    events_.Warning(kube::kPods, *cached, reason, message);
-    if (const api::GroupPtr stored = caches_.groups.Get(group)) {
-      events_.Warning(kube::kReplicaGroups, *stored, reason,
-                      message.starts_with(pod.name) ? message : pod.name + ": " + message);
-    }
+  // An eviction review can come from anyone who reaches the port, so its pod must exist. The other actions' pods are
+  // the scheduler's or the API server's word, and may be too new for the cache.
+  const kube::PodPtr cached = caches_.pods.Get(pod.ns, pod.name);
+  const bool known = cached && (pod.uid.empty() || cached->uid == pod.uid);
+  if (!known && action == Action::kEviction) return;
+  events_.Warning(kube::kPods, known ? *cached : pod, reason, message);
+  if (const api::GroupPtr stored = caches_.groups.Get(group)) {
+    events_.Warning(kube::kReplicaGroups, *stored, reason,
+                    message.starts_with(pod.name) ? message : pod.name + ": " + message);
   }
 }
 
@@ -117,7 +118,7 @@ void Reporter::Refused(Action action, const std::string& group, const kube::Pod&
       action == Action::kPlacement ? log::Level::kDebug : log::Level::kInfo,
       enforced ? "refused" : "would have refused",
       {{"action", name}, {"group", group}, {"pod", pod.Key()}, {"reason", reason}, {"message", refusal.message}});
-  Announce(group, pod, name + (enforced ? "Refused" : "WouldBeRefused"), refusal.message);
+  Announce(action, group, pod, name + (enforced ? "Refused" : "WouldBeRefused"), refusal.message);
   if (action != Action::kEviction || !enforced || !caches_.pods.Get(pod.ns, pod.name)) return;
   const MonoTime now = MonoNow();
   const std::scoped_lock lock(mutex_);
@@ -131,7 +132,7 @@ void Reporter::Overridden(const std::string& group, const kube::Pod& pod, const 
   Count(overrides_, group, {});
   log::Warn("an eviction was allowed by the override annotation",
             {{"group", group}, {"pod", pod.Key()}, {"message", refusal.message}});
-  Announce(group, pod, "EvictionOverridden",
+  Announce(Action::kEviction, group, pod, "EvictionOverridden",
            fmt::format("{} was released by the override annotation, although {}", pod.name, refusal.message));
 }
 

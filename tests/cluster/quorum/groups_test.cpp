@@ -100,8 +100,8 @@ TEST_F(GroupsTest, AWorkloadThatKeepsChangingGetsOneGroup) {
     for (int change = 0; change < 10; ++change) Annotate(kube::kStatefulSets, name, "change", std::to_string(change));
     AwaitGroup(name);
   }
-  EXPECT_THAT(Kubectl({"get", "events"}), testing::AllOf(HasSubstr("made ReplicaGroup db0 "),
-                                                         testing::Not(HasSubstr("-statefulset with"))));
+  EXPECT_THAT(Kubectl({"get", "events"}),
+              testing::AllOf(HasSubstr("made ReplicaGroup db0 "), testing::Not(HasSubstr("-statefulset with"))));
 }
 
 TEST_F(GroupsTest, MembersGetTheClasssFiveRulesWithTheirGroupsSelector) {

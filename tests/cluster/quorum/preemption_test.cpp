@@ -66,9 +66,24 @@ TEST_F(PreemptionTest, Q8_NoMemberIsTakenWhileOneIsDown) {
   EXPECT_EQ(Zones("db").size(), 3);
 }
 
+// The scheduler's cache can be ahead of ours, and it may not ask again for minutes.
+TEST_F(PreemptionTest, APreemptorThatIsTooNewForTheCacheIsToldWhy) {
+  FillWithMembers();
+  SetReady("db-2", "false");
+  AwaitHealthy("db", 2);
+  const std::string request =
+      fmt::format(R"({{"Pod":{{"metadata":{{"namespace":"{}","name":"new","uid":"1"}},"spec":{{"priority":1000}}}},)"
+                  R"("NodeNameToMetaVictims":{{"{}":{{"Pods":[{{"UID":"{}"}}]}}}}}})",
+                  ns, NodeOf("db-0"), Get(kube::kPods, "db-0")["metadata"]["uid"].Text());
+  EXPECT_EQ(Must(Fetch(extender->SchedulerUrl("/preempt"), request)).status, 200);
+  Await("the refusal", [&] { return Refused("new"); });
+}
+
 TEST_F(PreemptionTest, AStockSchedulerTakesTwoOfThreeDespiteABudget) {
   const Service stock = StartScheduler(TheCluster(), {.name = "stock", .extender_port = 0});
   FillWithMembers();
+  // Otherwise a replacement can slip onto a freed node, and the loss of quorum is too short to see.
+  scheduler.reset();
   Apply(
       "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {minAvailable: 2, selector: "
       "{matchLabels: {app: db}}}}");
