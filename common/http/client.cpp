@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/asio/post.hpp>
 #include <condition_variable>
 #include <mutex>
 
@@ -22,9 +23,10 @@ namespace {
 
 namespace rest = web::http;
 
-// These threads only move bytes; callers wait on their own. cpprestsdk would start 40.
-constexpr int kIoThreads = 2;
-// They outlive main, so OpenSSL must not be torn down under them at exit. This has to be the first call into it.
+// This thread only moves bytes; callers wait on their own. cpprestsdk would start 40, but it has no strands: a socket
+// that is closed on one thread crashes a TLS step that is starting on another.
+constexpr int kIoThreads = 1;
+// It outlives main, so OpenSSL must not be torn down under it at exit. This has to be the first call into it.
 [[maybe_unused]] const int kOpenSslStarted = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 
 // The TLS settings of one client, and why its last handshake failed: cpprestsdk only says that it did.
@@ -89,7 +91,10 @@ class Exchange {
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange() {
-    if (!complete_) cancellation_.cancel();
+    if (complete_) return;
+    // Cancelling closes the socket, which only the I/O thread may do.
+    boost::asio::post(crossplat::threadpool::shared_instance().service(),
+                      [source = cancellation_] { source.cancel(); });
   }
 
   // Throws what cpprestsdk throws, and std::runtime_error at a limit.
