@@ -115,7 +115,11 @@ TEST_F(PlacementRaceTest, MembersReturnToVolumesThatShareAZoneAndTheLayoutIsRepo
   EXPECT_THAT(AwaitCondition("db", "DomainTolerant", "False"),
               HasSubstr("topology.kubernetes.io/zone=a (db-0, db-1, db-2)"));
 
-  Kubectl({"delete", "pods", "--all"});
+  // kubectl's own wait can latch on to a pod's replacement, which has the same name, and then never ends.
+  Kubectl({"label", "pods", "--all", "generation=old"});
+  Kubectl({"delete", "pods", "--selector=generation=old", "--wait=false"});
+  Await("the old pods to go",
+        [&] { return Kubectl({"get", "pods", "--selector=generation=old", "-o", "name"}).empty(); });
   // The volumes fix the zone and not the node, so the rule for nodes still holds.
   EXPECT_THAT((std::set{AwaitNode("db-0"), AwaitNode("db-1"), AwaitNode("db-2")}), ElementsAre("a1", "a2", "a3"));
 }
