@@ -95,18 +95,19 @@ void Reporter::Forget(const std::string& group) {
   counters_of_group_.erase(group);
 }
 
-void Reporter::Announce(Action action, const std::string& group, const kube::Pod& pod, const std::string& reason,
+bool Reporter::Announce(Action action, const std::string& group, const kube::Pod& pod, const std::string& reason,
                         const std::string& message) {
   // An eviction review can come from anyone who reaches the port, so its pod must exist. The other actions' pods are
   // the scheduler's or the API server's word, and may be too new for the cache.
   const kube::PodPtr cached = caches_.pods.Get(pod.ns, pod.name);
   const bool known = cached && (pod.uid.empty() || cached->uid == pod.uid);
-  if (!known && action == Action::kEviction) return;
+  if (!known && action == Action::kEviction) return false;
   events_.Warning(kube::kPods, known ? *cached : pod, reason, message);
   if (const api::GroupPtr stored = caches_.groups.Get(group)) {
     events_.Warning(kube::kReplicaGroups, *stored, reason,
                     message.starts_with(pod.name) ? message : pod.name + ": " + message);
   }
+  return true;
 }
 
 void Reporter::Refused(Action action, const std::string& group, const kube::Pod& pod, const rules::Refusal& refusal,
@@ -118,8 +119,9 @@ void Reporter::Refused(Action action, const std::string& group, const kube::Pod&
       action == Action::kPlacement ? log::Level::kDebug : log::Level::kInfo,
       enforced ? "refused" : "would have refused",
       {{"action", name}, {"group", group}, {"pod", pod.Key()}, {"reason", reason}, {"message", refusal.message}});
-  Announce(action, group, pod, name + (enforced ? "Refused" : "WouldBeRefused"), refusal.message);
-  if (action != Action::kEviction || !enforced || !caches_.pods.Get(pod.ns, pod.name)) return;
+  const bool announced =
+      Announce(action, group, pod, name + (enforced ? "Refused" : "WouldBeRefused"), refusal.message);
+  if (action != Action::kEviction || !enforced || !announced) return;
   const MonoTime now = MonoNow();
   const std::scoped_lock lock(mutex_);
   Wait& wait = waits_[pod.Key()];

@@ -46,7 +46,8 @@ class Reporter {
 
   void Count(prometheus::Family<prometheus::Counter>& family, const std::string& group, prometheus::Labels labels);
   void Forget(const std::string& group);
-  void Announce(Action action, const std::string& group, const kube::Pod& pod, const std::string& reason,
+  // False for the eviction of a pod that does not exist, which leaves no event.
+  bool Announce(Action action, const std::string& group, const kube::Pod& pod, const std::string& reason,
                 const std::string& message);
   prometheus::MetricFamily CollectWaits();
 
