@@ -89,7 +89,7 @@ Service StartScheduler(const Cluster& cluster, const SchedulerOptions& options) 
   std::string config = fmt::format(R"(apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 clientConnection: {{kubeconfig: "{0}", qps: 2000, burst: 4000}}
-leaderElection: {{leaderElect: {1}, resourceName: {2}, leaseDuration: 4s, renewDeadline: 3s, retryPeriod: 500ms}}
+leaderElection: {{leaderElect: {1}, resourceName: {2}, leaseDuration: 8s, renewDeadline: 6s, retryPeriod: 500ms}}
 percentageOfNodesToScore: 100
 profiles: [{{schedulerName: {2}}}]
 )",

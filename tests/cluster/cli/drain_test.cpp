@@ -44,7 +44,7 @@ TEST_F(DrainCheckCommand, ForetellsWhatTheWebhookDoes) {
   EXPECT_EQ(Verdicts("b1", 3), "db-2:refused:WebhookUnavailable ");
   Kubectl({"label", "namespace", ns, "ballast.dev/enabled-"});
   EXPECT_EQ(Verdicts("a2", 3), "db-1:unsafe:QuorumWouldBeLost ");
-  EXPECT_TRUE(Evict("db-1"));
+  Await("the API server to stop asking the webhook", [&] { return static_cast<bool>(Evict("db-1")); });
 }
 
 TEST_F(DrainCheckCommand, SpendsBudgetsAndQuotesTheGuards) {

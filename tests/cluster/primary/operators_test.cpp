@@ -104,7 +104,7 @@ TEST_F(MariaDbTest, P5_AHungSwitchoverIsAbortedUnlessItsTargetWasPromoted) {
   AwaitReason("BackingOff", "was taken back");
   EXPECT_EQ(WantedIndex(), 0);
   AwaitEvent("SwitchoverFailed");
-  EXPECT_EQ(Switchovers("mariadb", "Aborted"), 1);
+  ExpectSwitchovers(1, "mariadb", "Aborted");
 }
 
 TEST_F(GaleraTest, P8_BallastStopsWhenGitOpsKeepsRevertingItsSwitchovers) {
@@ -150,7 +150,7 @@ TEST_F(GaleraTest, P2_NineOfTwelvePrimariesOnOneNodeSettleAtFourEachInFiveSwitch
   }
   EXPECT_EQ(primaries, (std::map<std::string, int>{{"a1", 4}, {"b1", 4}, {"c1", 4}}));
   EXPECT_EQ(promotions, 5);
-  EXPECT_EQ(Switchovers("mariadb", "Succeeded", "Balance"), 5);
+  ExpectSwitchovers(5, "mariadb", "Succeeded", "Balance");
 }
 
 TEST_F(GaleraTest, TheInitJobIsPlacedAsTheFirstPrimaryWhereFewPrimariesAre) {

@@ -63,11 +63,12 @@ void PrimaryTest::AwaitAnotherLook(const std::string& group) const {
   });
 }
 
-double PrimaryTest::Switchovers(const std::string& profile, const std::string& result, const std::string& cause) {
-  return extender
-      ->Metric(
-          fmt::format(R"(ballast_switchovers_total{{cause="{}",profile="{}",result="{}"}})", cause, profile, result))
-      .value_or(0);
+void PrimaryTest::ExpectSwitchovers(int count, const std::string& profile, const std::string& result,
+                                    const std::string& cause) {
+  const std::string series =
+      fmt::format(R"(ballast_switchovers_total{{cause="{}",profile="{}",result="{}"}})", cause, profile, result);
+  Await(fmt::format("{} to reach {}", series, count), [&] { return extender->Metric(series) >= count; });
+  EXPECT_EQ(extender->Metric(series), count);
 }
 
 void PrimaryTest::Define(const kube::Resource& kind) {

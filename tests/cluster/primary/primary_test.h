@@ -29,7 +29,9 @@ class PrimaryTest : public BallastTest {
   void AwaitEvent(const std::string& reason) const;
   // Waits until the controller has planned for the group again, with all that has happened so far in view.
   void AwaitAnotherLook(const std::string& group = "db") const;
-  double Switchovers(const std::string& profile, const std::string& result, const std::string& cause = "Affinity");
+  // The counter follows the status write, so this waits for it.
+  void ExpectSwitchovers(int count, const std::string& profile, const std::string& result,
+                         const std::string& cause = "Affinity");
 
   // The real CRD where $BALLAST_OPERATOR_CRDS has it, or else one that takes any spec and status.
   static void Define(const kube::Resource& kind);

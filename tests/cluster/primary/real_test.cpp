@@ -202,7 +202,7 @@ TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
   Apply(GroupYaml("db", "className: db, profile: etcd, replicas: 3"));
   AwaitReason("Placed", wanted);
   EXPECT_EQ(etcd->Leader(), wanted);
-  EXPECT_EQ(Switchovers("etcd", "Succeeded"), 1);
+  ExpectSwitchovers(1, "etcd", "Succeeded");
   ASSERT_TRUE(writer.Writes());
   const EtcdWriter::Report report = writer.Finish();
   EXPECT_EQ(report.missing, 0);
@@ -210,7 +210,7 @@ TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
 
   EXPECT_THAT(Evict(wanted), IsRefusedWith("beforeDrain"));
   Await("the eviction", [&] { return static_cast<bool>(Evict(wanted)); });
-  EXPECT_EQ(Switchovers("etcd", "Succeeded", "Drain"), 1);
+  ExpectSwitchovers(1, "etcd", "Succeeded", "Drain");
 }
 
 }  // namespace

@@ -86,6 +86,7 @@ TEST_F(BadInputTest, AMissingCrdIsNamedAndNothingIsApprovedUntilItIsBack) {
   Kubectl({"delete", "crd", "replicagroups.ballast.dev"});
   const std::string advice = "the CRD replicagroups.ballast.dev is not installed; run: kubectl apply";
   Await("the advice", [&] { return Readiness().body.find(advice) != std::string::npos; });
+  Await("the advice to be logged", [&] { return extender->Log().find(advice) != std::string::npos; });
   EXPECT_THAT(Split(extender->Log(), '\n'), testing::Contains(HasSubstr(advice)).Times(1));
   EXPECT_THAT(Evict("db-0"), IsRefusedWith("cannot check its quorum"));
 
