@@ -107,7 +107,7 @@ void DescribeMember(const PatroniObservation* observed, const std::optional<Memb
     member.unfit = "is not a synchronous standby";
 }
 
-// Of several that claim the role, the one on the newest timeline has it; and only that timeline may follow it.
+// Of several that claim the role, the one on the newest timeline has it. A standby on an older one lacks its commits.
 void FollowTimelines(const std::map<std::string, MemberState>& states, rules::Group& group) {
   std::optional<std::int64_t> newest;
   for (const rules::Member& member : group.members) {
@@ -116,8 +116,8 @@ void FollowTimelines(const std::map<std::string, MemberState>& states, rules::Gr
   for (rules::Member& member : group.members) {
     const auto state = states.find(member.name);
     if (state == states.end() || state->second.timeline >= newest) continue;
-    if (std::exchange(member.primary, false)) member.MarkUnhealthy("was the primary of an older timeline");
-    member.unfit = "is not on the primary's timeline";
+    member.MarkUnhealthy(std::exchange(member.primary, false) ? "was the primary of an older timeline"
+                                                              : "is not on the primary's timeline");
   }
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iostream>
 #include <mutex>
 #include <set>
@@ -104,21 +105,45 @@ class RealPatroniTest : public PrimaryTest {
     return Sql(fmt::format("host={},{},{} target_session_attrs=read-write", Ip(0), Ip(1), Ip(2)), statement);
   }
 
+  void StartThree() {
+    scheduler = StartScheduler(TheCluster());
+    RegisterWebhooks(TheCluster());
+    Kubelet().SetWorkload(ns, patroni);
+    WantPrimaryIn("c", "");
+    StartSet("db",
+             {.replicas = 1, .scheduling_class = "db", .pod = {.labels = "application: patroni, cluster-name: db"}});
+    AwaitReason("Placed", "db-0 is on c1");
+    Await("the table", [&] { return OnPrimary("create table if not exists rows (id int)").has_value(); });
+    Patch(kube::kStatefulSets, "db", "spec: {replicas: 3}");
+    AwaitHealthy("db", 3);
+    // A standby that is promoted before it streams would leave the old primary on a timeline of its own.
+    Await("both standbys to stream",
+          [&] { return OnPrimary("select count(*) from pg_stat_replication where state = 'streaming'") == "2"; });
+  }
+
+  std::string Post(int member, const std::string& path, const std::string& body) const {
+    return lab::Run({"curl", "-s", "--noproxy", "*", "-u", "admin:sesame", "-d", body,
+              fmt::format("http://{}:8008{}", Ip(member), path)});
+  }
+
+  void FailOverTo(int member) const {
+    Await("the failover", [&] {
+      Post(member, "/failover", fmt::format(R"({{"candidate":"db-{}"}})", member));
+      return Sql("host=" + Ip(member), "select pg_is_in_recovery()") == "f";
+    });
+  }
+
+  // The process that replays a standby's log, and reconnects it to the primary.
+  pid_t Replayer(int member) const {
+    const auto pid = Sql("host=" + Ip(member), "select pid from pg_stat_activity where backend_type = 'startup'");
+    return static_cast<pid_t>(ParseInt(pid.value()).value());
+  }
+
   std::shared_ptr<Patroni> patroni = std::make_shared<Patroni>();
 };
 
 TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedRowIsLost) {
-  scheduler = StartScheduler(TheCluster());
-  RegisterWebhooks(TheCluster());
-  Kubelet().SetWorkload(ns, patroni);
-  WantPrimaryIn("c", "");
-  StartSet("db",
-           {.replicas = 1, .scheduling_class = "db", .pod = {.labels = "application: patroni, cluster-name: db"}});
-  AwaitReason("Placed", "db-0 is on c1");
-  Await("the table", [&] { return OnPrimary("create table if not exists rows (id int)").has_value(); });
-  Patch(kube::kStatefulSets, "db", "spec: {replicas: 3}");
-  AwaitHealthy("db", 3);
-
+  StartThree();
   std::mutex mutex;
   std::map<int, MonoTime> acknowledged;
   std::jthread writer([&](const std::stop_token& stop) {
@@ -137,18 +162,12 @@ TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedR
     return from;
   };
 
-  Await("the failover", [&] {
-    lab::Run({"curl", "-s", "--noproxy", "*", "-u", "admin:sesame", "-d", R"({"candidate":"db-1"})",
-              fmt::format("http://{}:8008/failover", Ip(1))});
-    return Sql("host=" + Ip(1), "select pg_is_in_recovery()") == "f";
-  });
+  FailOverTo(1);
   AwaitReason("ReportOnly", "would move it to db-0");
   const MonoTime settled = await_write();
 
   // db-0 goes on receiving the log, and replays none of it.
-  const auto replayer = static_cast<pid_t>(
-      ParseInt(Sql("host=" + Ip(0), "select pid from pg_stat_activity where backend_type = 'startup'").value())
-          .value());
+  const pid_t replayer = Replayer(0);
   ASSERT_EQ(kill(replayer, SIGSTOP), 0);
   WantPrimaryIn("c", "maxLagBytes: 1k");
   AwaitReason("Lagging", "db-0 is more than 1k behind");
@@ -182,6 +201,31 @@ TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedR
     ++checked;
   }
   std::cout << fmt::format("{} rows acknowledged; the longest write pause was {:.2f} s\n", checked, Seconds(pause));
+}
+
+TEST_F(RealPatroniTest, StandbysThatDivergedInAFailoverCountOnlyOnceTheyAreCopiedAgain) {
+  StartThree();
+  // db-1 alone misses the commit that locks it out, and is then promoted.
+  const pid_t replayer = Replayer(1);
+  ASSERT_EQ(kill(replayer, SIGSTOP), 0);
+  EXPECT_EQ(
+      OnPrimary("select pg_terminate_backend(pid, 20000) from pg_stat_replication where application_name = 'db-1'"),
+      "t");
+  EXPECT_TRUE(OnPrimary("alter role standby nologin"));
+  ASSERT_EQ(kill(replayer, SIGCONT), 0);
+  FailOverTo(1);
+  Await("both to be named", [&] {
+    const auto members = Group().status.members;
+    return std::ranges::count(members, "is not on the primary's timeline", &api::MemberStatus::problem) == 2;
+  });
+  EXPECT_THAT(Evict("db-1"), IsRefusedWith("is not on the primary's timeline"));
+
+  for (const int member : {0, 2}) {
+    Await("a fresh copy to be ordered", [&] {
+      return Post(member, "/reinitialize", R"({"force":true})").find("reinitialize started") != std::string::npos;
+    });
+  }
+  AwaitHealthy("db", 3);
 }
 
 using RealEtcdTest = PrimaryTest;

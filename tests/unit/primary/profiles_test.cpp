@@ -91,7 +91,15 @@ TEST_F(ProfileTest, TheStaleAnnotationOfAFormerPatroniPrimaryDoesNotCount) {
   const rules::Group group = Assess(Patroni());
   EXPECT_EQ(group.Primary()->name, "db-2");
   EXPECT_FALSE(group.members[0].Healthy());
-  EXPECT_EQ(group.members[1].unfit, "is not on the primary's timeline");
+}
+
+// Patroni 3.0 calls a standby that diverged in a failover "running", and its pod is Ready.
+TEST_F(ProfileTest, APatroniStandbyLeftOnAnOlderTimelineDoesNotCount) {
+  AddPatroni("role: replica, timeline: 1, version: 3.0.2");
+  const rules::Group group = Assess(Patroni());
+  EXPECT_TRUE(group.members[1].Healthy());
+  EXPECT_FALSE(group.members[2].Healthy());
+  EXPECT_EQ(group.members[2].Problem(), "is not on the primary's timeline");
 }
 
 TEST_F(ProfileTest, APatroni4StandbyThatGetsNoLogIsUnhealthyAndNofailoverIsObeyed) {
