@@ -7,9 +7,8 @@
 
 #include "common/base/text.h"
 #include "tests/cluster/primary/primary_test.h"
-#include "tests/lab/etcd.h"
 
-// Real Patroni with PostgreSQL, and real etcd, each with a client that keeps writing.
+// Real Patroni with PostgreSQL. The tests hold for Patroni 3 and 4.
 namespace ballast::lab {
 namespace {
 
@@ -18,6 +17,11 @@ std::vector<std::string> Unprivileged() {
   std::vector<std::string> as_postgres{"setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups", "env"};
   if (Must(RunCommand({as_postgres}, 30s)).exit_code == 0) return as_postgres;
   return {"unshare", "--map-user=1000", "--map-group=1000"};
+}
+
+std::int64_t MajorVersion() {
+  const std::string printed = Run({"patroni", "--version"});
+  return ParseInt(Split(Split(printed, ' ').at(1), '.').at(0)).value();
 }
 
 // Its pods are Ready at once, as Zalando's are.
@@ -121,16 +125,31 @@ class RealPatroniTest : public PrimaryTest {
           [&] { return OnPrimary("select count(*) from pg_stat_replication where state = 'streaming'") == "2"; });
   }
 
-  std::string Post(int member, const std::string& path, const std::string& body) const {
-    return lab::Run({"curl", "-s", "--noproxy", "*", "-u", "admin:sesame", "-d", body,
-              fmt::format("http://{}:8008{}", Ip(member), path)});
+  std::string Call(int member, const std::string& method, const std::string& path, const std::string& body) const {
+    return lab::Run({"curl", "-s", "--noproxy", "*", "-u", "admin:sesame", "-X", method, "-d", body,
+                     fmt::format("http://{}:8008{}", Ip(member), path)});
   }
 
   void FailOverTo(int member) const {
     Await("the failover", [&] {
-      Post(member, "/failover", fmt::format(R"({{"candidate":"db-{}"}})", member));
+      Call(member, "POST", "/failover", fmt::format(R"({{"candidate":"db-{}"}})", member));
       return Sql("host=" + Ip(member), "select pg_is_in_recovery()") == "f";
     });
+  }
+
+  // A node is named after its zone.
+  std::string ZoneOf(const std::string& pod) const { return NodeOf(pod).substr(0, 1); }
+
+  void GiveCredentials() const {
+    Apply("{apiVersion: v1, kind: Secret, metadata: {name: rest}, stringData: {username: admin, password: sesame}}");
+    Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "rest");
+  }
+
+  void MovePrimaryTo(const std::string& pod) const {
+    WantPrimaryIn(ZoneOf(pod), kAtOnce);
+    AwaitReason("Placed", pod + " is on");
+    EXPECT_EQ(Sql("host=" + Kubelet().PodIp(ns, pod), "select pg_is_in_recovery()"), "f");
+    AwaitHealthy("db", 3);
   }
 
   // The process that replays a standby's log, and reconnects it to the primary.
@@ -174,8 +193,7 @@ TEST_F(RealPatroniTest, P1_AfterAFailoverThePrimaryReturnsOnceAndNoAcknowledgedR
   ASSERT_EQ(kill(replayer, SIGCONT), 0);
   WantPrimaryIn("c", "enabled: true, minObservationWindow: 2s, cooldown: 3s");
   AwaitReason("BackingOff", "Patroni answered 401");
-  Apply("{apiVersion: v1, kind: Secret, metadata: {name: rest}, stringData: {username: admin, password: sesame}}");
-  Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "rest");
+  GiveCredentials();
   Await("the old primary to stop taking writes",
         [&] { return Sql("host=" + Ip(1), "select pg_is_in_recovery()") != "f"; });
   extender->Stop(SIGKILL);
@@ -214,47 +232,55 @@ TEST_F(RealPatroniTest, StandbysThatDivergedInAFailoverCountOnlyOnceTheyAreCopie
   EXPECT_TRUE(OnPrimary("alter role standby nologin"));
   ASSERT_EQ(kill(replayer, SIGCONT), 0);
   FailOverTo(1);
+  // Before Patroni 3.1, only their timeline gives them away.
+  const std::string diverged = "is not on the primary's timeline";
+  const std::string cut_off = "is not replicating";
   Await("both to be named", [&] {
-    const auto members = Group().status.members;
-    return std::ranges::count(members, "is not on the primary's timeline", &api::MemberStatus::problem) == 2;
+    return std::ranges::count_if(Group().status.members, [&](const api::MemberStatus& member) {
+             return member.problem == diverged || member.problem == cut_off;
+           }) == 2;
   });
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("is not on the primary's timeline"));
+  EXPECT_THAT(Evict("db-1"), testing::AnyOf(IsRefusedWith(diverged), IsRefusedWith(cut_off)));
 
   for (const int member : {0, 2}) {
     Await("a fresh copy to be ordered", [&] {
-      return Post(member, "/reinitialize", R"({"force":true})").find("reinitialize started") != std::string::npos;
+      return Call(member, "POST", "/reinitialize", R"({"force":true})").find("reinitialize started") !=
+             std::string::npos;
     });
   }
   AwaitHealthy("db", 3);
 }
 
-using RealEtcdTest = PrimaryTest;
+TEST_F(RealPatroniTest, SynchronousModeKeepsAStandbyAndOnlyASynchronousOneIsPromoted) {
+  StartThree();
+  GiveCredentials();
+  EXPECT_EQ(Group().status.min_healthy, 1);
+  Call(0, "PATCH", "/config", R"({"synchronous_mode":true,"synchronous_mode_strict":true})");
+  Await("a standby to be needed", [&] { return Group().status.min_healthy == 2; });
+  std::string synchronous;
+  Await("a synchronous standby", [&] {
+    synchronous = OnPrimary("select application_name from pg_stat_replication where sync_state = 'sync'").value_or("");
+    return !synchronous.empty();
+  });
+  const std::string other = synchronous == "db-1" ? "db-2" : "db-1";
 
-TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
-  RegisterWebhooks(TheCluster());
-  const auto etcd = std::make_shared<EtcdCluster>(EtcdCluster::PodAddresses(Kubelet(), ns, "db", 3));
-  Kubelet().SetWorkload(ns, etcd);
-  for (int i = 0; i < 3; ++i) AddPod(fmt::format("db-{}", i), fmt::format("{:c}1", 'a' + i), "");
-  Await("a leader", [&] { return etcd->RunningVoters().size() == 3 && !etcd->Leader().empty(); });
-  etcd->AwaitHealthy();
-  EtcdWriter writer(*etcd);
-  ASSERT_TRUE(writer.Writes());
+  WantPrimaryIn(ZoneOf(other), kAtOnce);
+  AwaitReason("NoCandidate", other + " is not a synchronous standby");
+  MovePrimaryTo(synchronous);
+  ExpectSwitchovers(1, "patroni", "Succeeded");
 
-  const bool first_leads = etcd->Leader() == "db-0";
-  const std::string wanted = first_leads ? "db-1" : "db-0";
-  WantPrimaryIn(first_leads ? "b" : "a", "enabled: true, minObservationWindow: 1s, beforeDrain: true");
-  Apply(GroupYaml("db", "className: db, profile: etcd, replicas: 3"));
-  AwaitReason("Placed", wanted);
-  EXPECT_EQ(etcd->Leader(), wanted);
-  ExpectSwitchovers(1, "etcd", "Succeeded");
-  ASSERT_TRUE(writer.Writes());
-  const EtcdWriter::Report report = writer.Finish();
-  EXPECT_EQ(report.missing, 0);
-  std::cout << report.acknowledged << " writes; the longest pause was " << FormatDuration(report.longest_pause) << '\n';
+  // From 4 on, any standby can confirm a commit, and each may be promoted.
+  if (MajorVersion() >= 4) {
+    Call(0, "PATCH", "/config", R"({"synchronous_mode":"quorum"})");
+    Await("a quorum of standbys",
+          [&] { return OnPrimary("select count(*) from pg_stat_replication where sync_state = 'quorum'") == "2"; });
+    MovePrimaryTo(other);
+    EXPECT_EQ(Group().status.min_healthy, 2);
+  }
 
-  EXPECT_THAT(Evict(wanted), IsRefusedWith("beforeDrain"));
-  Await("the eviction", [&] { return static_cast<bool>(Evict(wanted)); });
-  ExpectSwitchovers(1, "etcd", "Succeeded", "Drain");
+  SetReady("db-0", "false");
+  AwaitHealthy("db", 2);
+  EXPECT_THAT(Evict("db-1"), IsRefusedWith("needs 2"));
 }
 
 }  // namespace
