@@ -4,25 +4,23 @@
 
 #include "cli/assume.h"
 #include "cli/audit_checks.h"
-#include "cli/shell.h"
 #include "common/base/text.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/move_steps.h"
 
 namespace ballast::cli {
 namespace {
 
-MoveRow RowFor(const rules::Group& group, const std::vector<rules::Move>& moves, const rules::Topology& topology,
-               const rules::Move& move) {
+MoveRow RowFor(const rules::Topology& topology, const rules::Move& move) {
   const kube::Node& to = topology.At(move.to);
-  rules::MoveSteps steps = rules::StepsFor(topology, group, move, {moves.data(), &move}, ShellWord);
-  return {move.member,
-          topology.At(move.from).name,
-          to.name,
-          std::string(to.labels.Get(kube::kZoneLabel)),
-          move.pinned_by,
-          std::move(steps.warning),
-          std::move(steps.commands)};
+  MoveRow row{move.member, topology.At(move.from).name, to.name, std::string(to.labels.Get(kube::kZoneLabel)),
+              move.pinned_by};
+  if (!move.pinned_by.empty()) {
+    row.warning = fmt::format(
+        "{} can move only onto a new volume, which discards the data in {}. Use the application's own way to replace "
+        "a member, after a backup",
+        move.member, Join(move.pinned_by));
+  }
+  return row;
 }
 
 std::string Words(const MoveRow& move, bool pins_known) {
@@ -78,10 +76,7 @@ void LayoutAudit::SuggestMoves(const GroupView& view, Finding& finding) {
     const bool pins_known =
         std::ranges::all_of(member->claims, [&](const std::string& claim) { return volumes(claim).has_value(); });
     if (member->primary) steps.push_back("switch the primary away from " + move.member);
-    steps.push_back(
-        Words(finding.moves.emplace_back(RowFor(group, mending.moves, *cluster_.Nodes(), move)), pins_known));
-    // The new pod might find no node, and leave the group a member short.
-    if (!pins_known) finding.moves.back().commands.clear();
+    steps.push_back(Words(finding.moves.emplace_back(RowFor(*cluster_.Nodes(), move)), pins_known));
   }
   if (!mending.remaining.empty()) {
     const rules::Violation& left = mending.remaining.front();

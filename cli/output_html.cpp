@@ -187,7 +187,6 @@ class HtmlPage {
     if (!finding.fix.empty()) html_ += fmt::format("<p><b>Fix:</b> {}</p>", Escaped(finding.fix));
     for (const MoveRow& move : finding.moves) {
       if (!move.warning.empty()) html_ += fmt::format(R"(<p class="danger">Warning: {}</p>)", Escaped(move.warning));
-      Commands(move.commands);
     }
     Commands(finding.commands);
     if (!finding.subjects.empty()) {

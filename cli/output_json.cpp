@@ -41,7 +41,6 @@ Json Encode(const MoveRow& move) {
   Json json{{"member", move.member}, {"from", move.from}, {"to", move.to}, {"pinnedBy", move.pinned_by}};
   Set(json, "toZone", move.to_zone);
   Set(json, "warning", move.warning);
-  json["commands"] = move.commands;
   return json;
 }
 

@@ -96,7 +96,6 @@ void Show(const Findings& findings, Page& page) {
     if (!finding.pod_spec.empty()) quote(finding.pod_spec);
     for (const MoveRow& move : finding.moves) {
       if (!move.warning.empty()) page.Line({margin, {"WARNING: " + move.warning, Tone::kBad}});
-      std::ranges::for_each(move.commands, quote);
     }
     std::ranges::for_each(finding.commands, quote);
   }

@@ -40,8 +40,7 @@ struct MoveRow {
   std::string to;
   std::string to_zone;
   std::vector<std::string> pinned_by;  // claims
-  std::string warning;                 // set when the commands discard data
-  std::vector<std::string> commands;
+  std::string warning;                 // set when the move discards data
 };
 
 struct Finding {

@@ -10,7 +10,6 @@
 #include "common/rules/operations/rollout.h"
 #include "common/rules/primary/primary.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/move_steps.h"
 
 namespace ballast::rules {
 namespace {
@@ -181,12 +180,10 @@ class RepairPlanner {
           "tolerations, and the cap. Add such a node");
       return;
     }
-    const bool leads = Leads(*std::ranges::find(group_.members, move->member, &Member::name));
-    const MoveSteps steps = StepsFor(context_.topology, group_, *move);
     Say(Stage::kPinned,
-        fmt::format("its volume pins {}, and Ballast never deletes a claim. You can move it to {}, but {}. {}: {}",
-                    move->member, context_.topology.At(move->to).name, steps.warning,
-                    leads ? "Switch the primary away from it, and run" : "Run", Join(steps.commands, "; ")));
+        fmt::format("{} would be better on {}, but its volume pins it ({}), and Ballast never deletes a claim. Use the "
+                    "application's own way to replace a member, after a backup",
+                    move->member, context_.topology.At(move->to).name, Join(move->pinned_by)));
   }
 
   const Group& group_;

@@ -86,7 +86,6 @@ void BenchUpgrade(int rounds) {
 for node in $(kubectl get nodes -o 'jsonpath={.items[*].metadata.name}'); do
   kubectl drain $node --ignore-daemonsets --delete-emptydir-data
   upgrade-nodes $node
-  kubectl taint nodes $node upgrade-
   kubectl uncordon $node
   kubectl ballast wait
 done)");

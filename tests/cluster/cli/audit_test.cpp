@@ -39,7 +39,7 @@ class Unadopted : public PluginTest {
   std::optional<Service> stock;
 };
 
-TEST_F(Unadopted, AuditFindsTheRiskAndItsCommandsMendIt) {
+TEST_F(Unadopted, AuditFindsTheRiskAndItsCommandsDoNoHarm) {
   const Provisioner zonal(TheCluster(), "zonal", kZoneLabel);
   AddNodes({"a1", "a2", "b1"});
   AddSet("cache");
@@ -49,7 +49,7 @@ TEST_F(Unadopted, AuditFindsTheRiskAndItsCommandsMendIt) {
   std::string script;
   for (const JsonView finding : report["findings"].Items()) {
     const JsonView move = finding["moves"].At(0);
-    script += Join((move ? move : finding)["commands"].Strings(), "\n") + "\n";
+    script += Join(finding["commands"].Strings(), "\n") + "\n";
     if (!move) continue;
     EXPECT_EQ(move["to"].Text(), "c1");
     EXPECT_EQ(static_cast<bool>(move["warning"]), finding["subject"].Text() == ns + "/db");
@@ -68,7 +68,13 @@ TEST_F(Unadopted, AuditFindsTheRiskAndItsCommandsMendIt) {
   EXPECT_THAT(Plugin("audit -o html").output, HasSubstr("<b>2</b>groups with a problem"));
 
   Shell(script);
-  Await("a clean bill", [&] { return Plugin("audit --strict").exit_code == 0; });
+  Await("only the findings that have no command to be left", [&] {
+    const JsonDocument after = PluginJson("audit", 3);
+    return std::ranges::all_of(after["findings"].Items(),
+                               [](JsonView finding) { return finding["reason"].Text() == "DomainTooImportant"; });
+  });
+  EXPECT_EQ(Kubectl({"get", "pvc", "-o", "jsonpath={.items[*].metadata.deletionTimestamp}"}), "");
+  EXPECT_EQ(Kubectl({"get", "nodes", "-o", "jsonpath={.items[*].spec.taints}"}), "");
 }
 
 TEST_F(Unadopted, AuditNeedsNoDefinitionsAndNamesWhatItMayNotRead) {

@@ -4,7 +4,6 @@
 
 #include <iostream>
 
-#include "common/base/files.h"
 #include "tests/lab/rolling_upgrade.h"
 #include "tests/support/ballast_test.h"
 
@@ -48,30 +47,21 @@ TEST_F(Maintenance, TheLoopStopsAtANodeThatCanGoInNoWave) {
   EXPECT_FALSE(Get(kube::kNodes, "a1")["spec"]["unschedulable"].IsTrue());
 }
 
-TEST_F(Maintenance, ANodeWithLocalVolumesIsReplaced) {
+TEST_F(Maintenance, ThePageOnReplacingANodeListsItsClaimsAndTouchesNothing) {
   const Provisioner local(TheCluster(), "local", kHostLabel);
   AddNodes({"a1", "b1", "c1"});
   Apply(ClassYaml("standard", kByZone));
   for (const char* name : {"db", "queue"}) StartSet(name, {3, "standard", "local"});
   const QuorumWatch watch(Api(), ns, {{"db", 3}, {"queue", 3}});
   const std::vector<std::string> steps = ShellBlocksOf("docs/replacing-a-node.md");
-  ASSERT_EQ(steps.size(), 3);
-  const auto run = [&](const std::string& step) {
-    const CommandOutput ran = RunScript(TheCluster(), "NODE=a1\n" + step, 3min);
-    EXPECT_EQ(ran.exit_code, 0) << step << ran.output << ran.errors;
-    return ran.output;
-  };
+  ASSERT_EQ(steps.size(), 1);
 
   AddNodes({"a2"});
-  EXPECT_THAT(run(steps[0]), HasSubstr("2 members cannot come back"));
-  EXPECT_EQ(std::ranges::count(Must(ReadFile(TheCluster().Files().Path("claims.txt"))), '\n'), 2);
-  run(steps[1]);
-  run(steps[2]);
-  const std::string nodes = Kubectl({"get", "pods", "-o", "jsonpath={.items[*].spec.nodeName}"});
-  EXPECT_EQ(std::ranges::count(nodes, '2'), 2) << nodes;
-  EXPECT_FALSE(Get(kube::kNodes, "a1").Root());
-  EXPECT_THAT(watch.Lost(), IsEmpty());
-  EXPECT_EQ(watch.Departures(), 2);
+  const CommandOutput ran = RunScript(TheCluster(), "NODE=a1\n" + steps[0], 3min);
+  EXPECT_EQ(ran.exit_code, 0) << ran.errors;
+  EXPECT_THAT(ran.output, testing::AllOf(HasSubstr(ns + " data-db-"), HasSubstr(ns + " data-queue-"),
+                                         HasSubstr("2 members cannot come back")));
+  EXPECT_EQ(watch.Departures(), 0);
 }
 
 }  // namespace

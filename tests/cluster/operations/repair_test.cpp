@@ -114,12 +114,12 @@ TEST_F(RepairTest, DataOnTheHostIsAReasonNotToMove) {
   EXPECT_THAT(ReplacedSince(before), IsEmpty());
 }
 
-TEST_F(RepairTest, APinnedMemberStaysAndGetsTheStepsForAPerson) {
+TEST_F(RepairTest, APinnedMemberStaysAndIsReported) {
   const Provisioner provisioner(TheCluster(), "zonal", kZoneLabel);
   const Uids before = StartCrowded({.storage_class = "zonal"});
   AddNodes({"c1"});
   SetClass(kSpreadAnyway, kRepairAtOnce);
-  AwaitStage(kLayout, "Pinned", "delete --wait=false pvc/data-db-");
+  AwaitStage(kLayout, "Pinned", "data-db-");
   EXPECT_THAT(lab::Run({BinaryPath("kubectl-ballast"), "--kubeconfig", TheCluster().Kubeconfig(), "-n", ns, "explain",
                         "db-0", "-o", "json"}),
               testing::HasSubstr(R"("reason": "Pinned")"));

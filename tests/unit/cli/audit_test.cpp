@@ -50,7 +50,7 @@ TEST_F(Auditing, WarnsBeforeAMoveThatDiscardsData) {
   const MoveRow move = Found("DomainTooImportant").at(0).moves.at(0);
   EXPECT_THAT(move.pinned_by, ElementsAre("data-db-1"));
   EXPECT_THAT(move.warning, HasSubstr("discards the data in data-db-1"));
-  EXPECT_THAT(move.commands, Contains("kubectl -n shop delete --wait=false pvc/data-db-1"));
+  EXPECT_THAT(Found("DomainTooImportant").at(0).commands, IsEmpty());
 }
 
 TEST_F(Auditing, AZonalVolumeFollowsItsMemberWithinTheZone) {
@@ -149,7 +149,6 @@ TEST_F(Auditing, NamesWhatTheDumpLacksAndDoesNotTakeItForEmpty) {
   EXPECT_THAT(Found("NoBudget"), IsEmpty());
   const Finding finding = Found("DomainTooImportant").at(0);
   EXPECT_THAT(finding.fix, HasSubstr("whether a volume pins it is not known"));
-  EXPECT_THAT(finding.moves.at(0).commands, IsEmpty());
 
   Add("policy/v1", "PodDisruptionBudgetList", "items: []");
   EXPECT_THAT(Subjects(Found("NoBudget")), ElementsAre("shop/db"));
@@ -174,8 +173,8 @@ TEST_F(Auditing, NamesStayTextInThePageAndInCommands) {
   const std::string page = AsHtml(Audited());
   EXPECT_THAT(page, HasSubstr("&#60;img src=x&#62;&#34;"));
   EXPECT_THAT(page, Not(HasSubstr("<img")));
-  const std::string command = Found("DomainTooImportant").at(0).moves.at(0).commands.at(1);
-  EXPECT_EQ(lab::Run({"sh", "-c", R"(kubectl() { printf %s "$5"; }; )" + command}), "pod/" + name + "-1");
+  const std::string command = KubectlOn("shop", "describe", "pod", name);
+  EXPECT_EQ(lab::Run({"sh", "-c", R"(kubectl() { printf %s "$4"; }; )" + command}), "pod/" + name);
   EXPECT_EQ(lab::Run({"sh", "-c", "printf %s " + ShellWord("it's\n")}), R"(it's\x0a)");
 }
 
