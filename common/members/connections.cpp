@@ -106,11 +106,6 @@ Result<http::Response> Connections::Send(const api::ReplicaGroup& group, const k
                                          profiles::Endpoint endpoint, http::Call call) const {
   const auto route = RouteTo(group, pod, endpoint, call.timeout);
   if (!route) return route.error();
-  const auto authorizes = [](const auto& header) { return header.first == "Authorization"; };
-  if (std::ranges::none_of(call.headers, authorizes)) {
-    if (const profiles::Login login = LoginFor(group, call.timeout); !login.username.empty())
-      call.headers.emplace_back("Authorization", "Basic " + EncodeBase64(login.username + ":" + login.password));
-  }
   return route->peer.Send(route->address, call);
 }
 

@@ -43,6 +43,16 @@ bool Credentials::Adopt(const SecretData& secret, const api::LoginKeys& keys) {
   return true;
 }
 
+Result<http::Response> Credentials::Send(const Members& members, const api::ReplicaGroup& group, const kube::Pod& pod,
+                                         Endpoint endpoint, http::Call call, bool needs_login) const {
+  if (!needs_login) {
+    auto response = members.Send(group, pod, endpoint, call);
+    if (!response || !HasLogin() || (response->status != 401 && response->status != 403)) return response;
+  }
+  call.headers.insert(call.headers.end(), headers_.begin(), headers_.end());
+  return members.Send(group, pod, endpoint, std::move(call));
+}
+
 std::string Credentials::Quote(std::string_view text, std::size_t most) const {
   // A server may shorten what it repeats.
   constexpr std::size_t kTelling = 16;

@@ -18,8 +18,11 @@ class Credentials {
                                 std::span<const api::LoginKeys> ways);
 
   const Login& UserLogin() const { return login_; }
-  // Empty when there is no login.
-  const http::Headers& Headers() const { return headers_; }
+  bool HasLogin() const { return !headers_.empty(); }
+  // Makes the call without the login, and again with it if the member asks for one. So a port that speaks TLS never
+  // gets a login in clear. `needs_login` skips the first call, and is only for a port that has already answered.
+  Result<http::Response> Send(const Members& members, const api::ReplicaGroup& group, const kube::Pod& pod,
+                              Endpoint endpoint, http::Call call, bool needs_login = false) const;
   // One short line, or a placeholder if the text holds anything from the Secret.
   std::string Quote(std::string_view text, std::size_t most = 64) const;
 

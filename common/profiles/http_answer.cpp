@@ -71,7 +71,7 @@ class Asker {
   HttpAnswer Ask() && {
     for (const api::ProbeRequest& request : probe_.requests) {
       if (request.to_leader && !answer_.member.leads) continue;
-      if (request.needs_login && credentials_.Headers().empty()) {
+      if (request.needs_login && !credentials_.HasLogin()) {
         Record(request, "not sent, since there is no login");
         continue;
       }
@@ -96,11 +96,10 @@ class Asker {
   }
 
   Status Send(const api::ProbeRequest& request) {
-    const auto response = members_.Send(group_, *answer_.pod, {probe_.port, probe_.https},
-                                        {.target = request.path,
-                                         .headers = credentials_.Headers(),
-                                         .timeout = kRequestTimeout,
-                                         .reply_limit = kLargestReply});
+    const auto response =
+        credentials_.Send(members_, group_, *answer_.pod, {probe_.port, probe_.https},
+                          {.target = request.path, .timeout = kRequestTimeout, .reply_limit = kLargestReply},
+                          request.needs_login && answer_.heard);
     if (!response) return response;
     if (request.optional && (response->status == 401 || response->status == 403)) {
       Record(request, fmt::format("{}, so it is left out", response->status));

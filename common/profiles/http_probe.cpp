@@ -42,7 +42,7 @@ class Combiner {
  private:
   bool ExpectsMembership() const {
     return std::ranges::any_of(probe_.requests, [&](const api::ProbeRequest& request) {
-      return !(request.needs_login && credentials_.Headers().empty()) &&
+      return !(request.needs_login && !credentials_.HasLogin()) &&
              std::ranges::any_of(request.lists, &api::ListReading::membership);
     });
   }

@@ -54,8 +54,7 @@ class Members {
   // The reply as relaxed Extended JSON, also if it says "ok": 0. An error may quote the member.
   virtual Result<JsonDocument> RunMongo(const api::ReplicaGroup& group, const kube::Pod& pod, Endpoint endpoint,
                                         MongoCommand command) const;
-  // The Secret that the group's spec.probe names; empty when there is none. Send uses its username and password for
-  // basic authentication, unless the call has an Authorization header.
+  // The Secret that the group's spec.probe names; empty when there is none.
   virtual Result<SecretData> SecretOf(const api::ReplicaGroup& group, Duration timeout) const;
 
   // That username and password, for an application that trades them for a token.

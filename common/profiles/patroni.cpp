@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/http/address.h"
 #include "common/profiles/built_in.h"
+#include "common/profiles/credentials.h"
 #include "common/profiles/patroni_operators.h"
 
 namespace ballast::profiles {
@@ -227,15 +228,17 @@ void MeasureStandbys(const Facts& facts, const Members& members, rules::Group& g
 // Patroni refuses it unless `leader` still leads, so a repeat cannot cause a second switchover.
 rules::SwitchoverReply PostSwitchover(const Facts& facts, const Members& members, const rules::Member& from,
                                       const rules::Member& to) {
-  const auto response = members.Send(*facts.group, *from.pod, RestOf(*from.pod),
-                                     {.method = "POST",
-                                      .target = "/switchover",
-                                      .body = Dump({{"leader", from.name}, {"candidate", to.name}}),
-                                      .timeout = kSwitchoverPatience});
+  const auto credentials = Credentials::Of(*facts.group, members, {});
+  if (!credentials) return {rules::SwitchoverReply::Kind::kRefused, credentials.error().message};
+  const auto response = credentials->Send(members, *facts.group, *from.pod, RestOf(*from.pod),
+                                          {.method = "POST",
+                                           .target = "/switchover",
+                                           .body = Dump({{"leader", from.name}, {"candidate", to.name}}),
+                                           .timeout = kSwitchoverPatience});
   if (!response || response->status == 200) return SwitchoverReplyTo(response);
   const bool denied = response->status == 401 || response->status == 403;
   return SwitchoverReplyTo(
-      Error{fmt::format("Patroni answered {}: {}{}", response->status, Trim(response->body).substr(0, 120),
+      Error{fmt::format("Patroni answered {}: {}{}", response->status, credentials->Quote(Trim(response->body), 120),
                         denied ? ". Name a Secret with its credentials in spec.probe.secretName" : ""),
             response->status});
 }

@@ -117,21 +117,20 @@ Result<Session> Session::Open(const Members& members, const api::ReplicaGroup& g
                               Endpoint endpoint, const Credentials& credentials, Duration timeout) {
   auto wire = members.Connect(group, pod, endpoint, timeout);
   if (!wire) return wire.error();
-  Session session(*std::move(wire), credentials);
-  const Login& login = credentials.UserLogin();
-  if (login.password.empty()) return session;
-  // Redis 5 knows no users.
-  session.login_ = login.username == "default" ? session.Call({"AUTH", login.password})
-                                               : session.Call({"AUTH", login.username, login.password});
-  // A sentinel often has no password where its server has one, so a refusal counts only once a command fails.
-  if (!session.login_ && session.login_.error().http_status == 0) return session.login_.error();
-  return session;
+  return Session(*std::move(wire), credentials);
 }
 
 Result<RespValue> Session::Call(const std::vector<std::string>& command) {
   auto reply = connection_.Call(command);
+  const Login& login = credentials_.UserLogin();
+  const auto says = [&](const char* code) { return !reply && reply.error().message.starts_with(code); };
+  if ((says("NOAUTH") || says("NOPERM")) && !login.password.empty() && !std::exchange(logged_in_, true)) {
+    // Redis 5 knows no users.
+    reply = login.username == "default" ? connection_.Call({"AUTH", login.password})
+                                        : connection_.Call({"AUTH", login.username, login.password});
+    if (reply) reply = connection_.Call(command);
+  }
   if (reply) return reply;
-  if (!login_ && reply.error().message.starts_with("NOAUTH")) return login_.error();
   return Error{credentials_.Quote(reply.error().message, 200), reply.error().http_status};
 }
 

@@ -48,7 +48,7 @@ struct PodAnswer {
   Result<Sentinel> sentinel = Error{"it was not asked"};
 };
 
-// A connection that has logged in, if there is a login. Its errors are safe to show.
+// A connection that logs in when the server asks for that. Its errors are safe to show.
 class Session {
  public:
   static Result<Session> Open(const Members& members, const api::ReplicaGroup& group, const kube::Pod& pod,
@@ -61,7 +61,7 @@ class Session {
 
   RespConnection connection_;
   const Credentials& credentials_;
-  Status login_;
+  bool logged_in_ = false;
 };
 
 PodAnswer AskPod(const Members& members, const api::ReplicaGroup& group, const kube::PodPtr& pod,

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
+
 #include "common/groups/assess.h"
 #include "common/groups/derive.h"
 #include "common/groups/gather.h"
@@ -22,6 +24,8 @@ class Script : public Members {
  public:
   Result<http::Response> Send(const api::ReplicaGroup& /*group*/, const kube::Pod& pod, Endpoint /*endpoint*/,
                               http::Call call) const override {
+    if (!call.headers.empty()) ++logins_sent;
+    if (wants_login && call.headers.empty()) return http::Response{401};
     return reply(pod.Ordinal().value(), call.target);
   }
   Result<JsonDocument> RunMongo(const api::ReplicaGroup& /*group*/, const kube::Pod& pod, Endpoint /*endpoint*/,
@@ -37,6 +41,8 @@ class Script : public Members {
     return Error{"connection refused"};
   };
   SecretData secret;
+  bool wants_login = false;
+  mutable std::atomic<int> logins_sent = 0;
 };
 
 class ScriptedTest : public testing::Test {
@@ -192,6 +198,22 @@ TEST_F(ScriptedTest, OnlyAStreamsLeaderIsBelievedAboutItsCopies) {
   EXPECT_THAT(Refusal(0), HasSubstr("db-2 is not healthy, says db-1 (it is behind: /lag is above 1000)"));
   stream_leader = "elsewhere";
   EXPECT_EQ(Refusal(0), "");
+}
+
+TEST_F(ScriptedTest, ALoginGoesOnlyToAMemberThatAsksForOne) {
+  Run("elasticsearch");
+  script.secret = {{"elastic", "a long password"}};
+  // What a TLS port makes of plain text: Elasticsearch hangs up, and Go's servers answer 400.
+  for (const Result<http::Response>& answer :
+       {Result<http::Response>(Error{"it closed the connection"}),
+        Result<http::Response>(http::Response{400, "Client sent an HTTP request to an HTTPS server."})}) {
+    script.reply = [&](int, const std::string&) { return answer; };
+    Ask();
+  }
+  EXPECT_EQ(script.logins_sent, 0);
+  script.wants_login = true;
+  Ask();
+  EXPECT_EQ(script.logins_sent, 3);
 }
 
 TEST_F(ScriptedTest, AListIsMatchedToSilentPodsByOrdinal) {
