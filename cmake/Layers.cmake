@@ -29,3 +29,23 @@ function(ballast_sources variable)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
+
+# Builds a folder's YAML files into a layer, as the DataFiles() that FOLDER.h declares.
+function(ballast_embed layer folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.yaml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME_WE)
+    file(READ ${file} text)
+    string(APPEND entries "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+  endforeach()
+  file(RELATIVE_PATH header ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder}.h)
+  file(CONFIGURE OUTPUT ${layer}_data.cpp @ONLY CONTENT [[
+#include "@header@"
+const std::map<std::string_view, std::string_view>& ballast::@layer@::DataFiles() {
+  static const std::map<std::string_view, std::string_view> kFiles{@entries@};
+  return kFiles;
+}
+]])
+  target_sources(ballast-${layer} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${layer}_data.cpp)
+endfunction()

@@ -12,6 +12,8 @@ ballast_layer(profiles profiles USES primary etcd)
 ballast_layer(groups groups USES profiles)
 ballast_layer(gate gate USES groups)
 
+ballast_embed(profiles profiles/data)
+
 target_link_libraries(ballast-base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL Threads::Threads
   PRIVATE Boost::headers simdjson::simdjson yaml-cpp CLI11::CLI11 spdlog::spdlog)

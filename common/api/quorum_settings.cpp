@@ -24,7 +24,8 @@ QuorumSettings QuorumSettings::Over(const QuorumSettings& base) const {
           pick(&QuorumSettings::when_unsatisfiable),
           pick(&QuorumSettings::deletes),
           pick(&QuorumSettings::settle_time),
-          pick(&QuorumSettings::signal_autoscalers)};
+          pick(&QuorumSettings::signal_autoscalers),
+          pick(&QuorumSettings::shard_by)};
 }
 
 const std::vector<std::string>& QuorumSettings::TopologyKeys() const {
@@ -58,6 +59,7 @@ QuorumSettings ParseQuorumSettings(JsonView json) {
     settings.deletes = mode == "Refuse" ? Deletes::kRefuse : mode == "Allow" ? Deletes::kAllow : Deletes::kWarn;
   if (const auto time = ParseDuration(json["settleTime"].Text())) settings.settle_time = *time;
   settings.signal_autoscalers = json["signalAutoscalers"].Bool();
+  if (json["shardBy"]) settings.shard_by = json["shardBy"].String();
   return settings;
 }
 

@@ -42,6 +42,7 @@ struct QuorumSettings {
   std::optional<Deletes> deletes;
   std::optional<Duration> settle_time;
   std::optional<bool> signal_autoscalers;
+  std::optional<std::string> shard_by;  // a pod label; empty turns it off
 
   // These settings, with the gaps filled from `base`.
   QuorumSettings Over(const QuorumSettings& base) const;

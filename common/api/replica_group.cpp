@@ -4,14 +4,16 @@
 #include <array>
 
 #include "common/api/names.h"
-#include "common/api/or_null.h"
+#include "common/api/stored_fields.h"
 #include "common/base/text.h"
 #include "common/kube/resource.h"
 
 namespace ballast::api {
 namespace {
 
-constexpr std::array<std::string_view, 3> kPurposes{"Eviction", "Preemption", "Binding"};
+constexpr std::array<std::string_view, 4> kPurposes{"Eviction", "Preemption", "Binding", "Delete"};
+constexpr std::array<std::string_view, 9> kNeedKinds{"Quorum",    "AssumedQuorum", "Successor", "Shard", "Failover",
+                                                     "Objection", "Copies",        "Caution",   "Limit"};
 
 Status ReadSelector(JsonView spec, std::string_view field, std::optional<kube::LabelSelector>& selector) {
   if (!spec[field]) return {};
@@ -37,6 +39,15 @@ Status ReadSpec(JsonView json, GroupSpec& spec) {
   return ReadSelector(json, "primarySelector", spec.primary_selector);
 }
 
+Need ParseNeed(JsonView json) {
+  Need need{ParseName(kNeedKinds, json["kind"], Need::Kind::kShard), json["name"].String()};
+  if (json["members"]) need.members = json["members"].Strings();
+  need.size = ParseCount(json["size"]).value_or(0);
+  need.spare = need.size - ParseCount(json["needed"]).value_or(need.size);
+  need.why = json["message"].String();
+  return need;
+}
+
 QuorumStatus ParseQuorumStatus(JsonView json) {
   QuorumStatus status{json["observedGeneration"].Int().value_or(0),
                       ParseCount(json["voters"]),
@@ -51,20 +62,31 @@ QuorumStatus ParseQuorumStatus(JsonView json) {
     MemberStatus member{item["name"].String(),    item["node"].String(),    {},
                         item["voter"].IsTrue(),   item["healthy"].IsTrue(), item["problem"].String(),
                         item["claims"].Strings(), item["veto"].String(),    item["shard"].String(),
-                        item["answers"].Strings()};
+                        item["answers"].Strings(), item["uid"].String(), item["unknown"].IsTrue(), ParseTime(item["settlesAt"].Text()), item["ownerKind"].String()};
     for (const auto& [key, value] : item["domains"].Fields()) member.domains.emplace(key, value.Text());
     status.members.push_back(std::move(member));
   }
+  for (const JsonView need : json["needs"].Items()) status.needs.push_back(ParseNeed(need));
+  status.answered_as = json["answeredAs"].String();
+  status.observed_at = TimeOf(json["observedAt"]);
   return status;
+}
+
+// From a status that was stored before it had that field.
+std::string AnsweredAs(const ReplicaGroup& group) {
+  // In format 0.2, the condition's message ends with the profile's name.
+  if (const Condition* confirmed = group.FindCondition("ProfileConfirmed"))
+    return confirmed->status == true ? confirmed->message.substr(confirmed->message.rfind(' ') + 1) : "";
+  // Format 0.1 has neither condition, and counts a voter as healthy only on the profile's word.
+  const bool counted = group.FindCondition("MembersExpected") == nullptr && group.status.healthy_voters > 0 &&
+                       group.status.observed_generation == group.generation;
+  return counted ? group.spec.profile : "";
 }
 
 Hold ParseHold(JsonView json) {
   // A purpose that a later version added counts as a disruption.
-  const auto* purpose = std::ranges::find(kPurposes, json["purpose"].Text());
-  return {
-      json["uid"].String(), json["pod"].String(),
-      purpose == kPurposes.end() ? Hold::Purpose::kEviction : static_cast<Hold::Purpose>(purpose - kPurposes.begin()),
-      json["node"].String(), ParseTime(json["expires"].Text()).value_or(WallTime())};
+  return {json["uid"].String(), json["pod"].String(), ParseName(kPurposes, json["purpose"], Hold::Purpose::kEviction),
+          json["node"].String(), TimeOf(json["expires"])};
 }
 
 Json Encode(const MemberStatus& member) {
@@ -76,6 +98,20 @@ Json Encode(const MemberStatus& member) {
   if (!member.veto.empty()) json["veto"] = member.veto;
   if (!member.shard.empty()) json["shard"] = member.shard;
   if (!member.answers.empty()) json["answers"] = member.answers;
+  if (!member.uid.empty()) json["uid"] = member.uid;
+  if (member.unknown) json["unknown"] = true;
+  if (member.settles) json["settlesAt"] = FormatMicroTime(*member.settles);
+  if (!member.owner_kind.empty()) json["ownerKind"] = member.owner_kind;
+  return json;
+}
+
+Json Encode(const Need& need) {
+  Json json{{"kind", kNeedKinds.at(static_cast<int>(need.kind))},
+            {"name", need.name},
+            {"size", need.size},
+            {"needed", need.Needed()}};
+  if (need.members) json["members"] = *need.members;
+  if (!need.why.empty()) json["message"] = need.why;
   return json;
 }
 
@@ -146,6 +182,7 @@ ReplicaGroup ParseReplicaGroup(JsonView json) {
   group.status = ParseQuorumStatus(status);
   for (const JsonView hold : status["holds"].Items()) group.holds.push_back(ParseHold(hold));
   for (const JsonView condition : status["conditions"].Items()) group.conditions.push_back(ParseCondition(condition));
+  if (group.status.answered_as.empty()) group.status.answered_as = AnsweredAs(group);
   group.switchover = ParseSwitchoverStatus(status["switchover"]);
   group.operations = ParseOperationStatus(status["operations"]);
   return group;
@@ -169,7 +206,10 @@ std::string StatusPatch(const kube::Object& object, const StatusChange& change) 
               {"disruptionsAllowed", quorum->disruptions_allowed},
               {"maxPerDomain", quorum->max_per_domain},
               {"primary", OrNull(quorum->primary)},
-              {"members", EncodeList(quorum->members)}};
+              {"members", EncodeList(quorum->members)},
+              {"needs", EncodeList(quorum->needs)},
+              {"answeredAs", OrNull(quorum->answered_as)},
+              {"observedAt", FormatTime(quorum->observed_at)}};
   }
   if (change.holds) status["holds"] = EncodeList(*change.holds);
   if (change.conditions) status["conditions"] = EncodeList(*change.conditions);

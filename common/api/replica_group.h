@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/need.h"
 #include "common/api/operation.h"
 #include "common/api/quorum_settings.h"
 #include "common/api/switchover.h"
@@ -42,7 +43,7 @@ struct GroupSpec {
 
 // An approval whose effect may not be visible yet. It is written before the approval is given.
 struct Hold {
-  enum class Purpose { kEviction, kPreemption, kBinding };
+  enum class Purpose { kEviction, kPreemption, kBinding, kDelete };
 
   std::string uid;
   std::string pod;
@@ -76,8 +77,12 @@ struct MemberStatus {
   std::string problem;
   std::vector<std::string> claims;
   std::string veto;
-  std::string shard;  // the name of its shard's primary
+  std::string shard;  // the name of its primary, or its value of quorum.shardBy
   std::vector<std::string> answers;
+  std::string uid;       // of the pod that was asked
+  bool unknown = false;  // it is not healthy, and not known to be down either
+  std::optional<WallTime> settles;
+  std::string owner_kind;  // of a pod that no StatefulSet makes
 
   bool operator==(const MemberStatus&) const = default;
 };
@@ -92,6 +97,9 @@ struct QuorumStatus {
   int max_per_domain = 0;
   std::string primary;
   std::vector<MemberStatus> members;
+  std::vector<Need> needs;  // the quorum comes first
+  std::string answered_as;  // the profile as which a member has once answered
+  WallTime observed_at;     // when the members and the needs were last found to have changed
 
   bool operator==(const QuorumStatus&) const = default;
 };

@@ -10,13 +10,25 @@
 namespace ballast {
 
 struct Error {
-  std::string message;
-  int http_status = 0;  // 0 when no server answered
+  // What a caller can do about it.
+  enum class Kind {
+    kUnclear,   // what was asked for may have happened, or may work if it is asked for again
+    kDeclined,  // it has not happened, and asking again will not help
+    kStale,     // what it rested on has changed, so read again first
+  };
 
+  std::string message;
+  int http_status = 0;  // only of a real reply
+  Kind kind = http_status == 409                                                   ? Kind::kStale
+              : http_status / 100 == 4 && http_status != 408 && http_status != 429 ? Kind::kDeclined
+                                                                                   : Kind::kUnclear;
+
+  static Error Declined(std::string why) { return {std::move(why), 0, Kind::kDeclined}; }
+  static Error Stale(std::string why) { return {std::move(why), 0, Kind::kStale}; }
   bool Forbidden() const { return http_status == 403; }
   bool NotFound() const { return http_status == 404; }
-  bool Conflict() const { return http_status == 409; }
-  Error Within(std::string_view context) const { return {std::string(context) + ": " + message, http_status}; }
+  bool Conflict() const { return kind == Kind::kStale; }
+  Error Within(std::string_view context) const { return {std::string(context) + ": " + message, http_status, kind}; }
 };
 
 // Why something is not as it should be, in words for people. Empty when all is well.

@@ -27,7 +27,7 @@ bool IsBeingTakenDown(const groups::Snapshot& cluster, const kube::Pod& pod) {
   const kube::ObjectPtr ns = cluster.Get(kube::kNamespaces, "", pod.ns);
   const bool owned = pod.owner_kind == kube::kStatefulSets.kind;
   const kube::StatefulSetPtr set = owned ? cluster.Set(pod.ns, std::string(pod.owner_name.View())) : nullptr;
-  return (ns && ns->deleting) || (owned && (!set || set->deleting || set->replicas == 0));
+  return (ns && ns->deleting) || (owned && (!set || set->deleting));
 }
 
 }  // namespace ballast::gate

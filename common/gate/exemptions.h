@@ -11,7 +11,7 @@ namespace ballast::gate {
 // By what the request itself shows: who asks, and the state of the pod.
 bool IsExempt(std::string_view user, const kube::Pod& pod);
 
-// Whether the pod's namespace or StatefulSet is being deleted, or that StatefulSet is gone or scaled to zero.
+// Whether the pod's namespace or StatefulSet is being deleted, or that StatefulSet is gone.
 bool IsBeingTakenDown(const groups::Snapshot& cluster, const kube::Pod& pod);
 
 }  // namespace ballast::gate

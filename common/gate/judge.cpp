@@ -6,6 +6,8 @@
 #include <map>
 
 #include "common/rules/primary/switchover.h"
+#include "common/rules/quorum/budgets.h"
+#include "common/rules/quorum/holds.h"
 #include "common/rules/quorum/root_cause.h"
 #include "common/rules/quorum/way_back.h"
 
@@ -23,9 +25,9 @@ bool Leaves(const Disruption& disruption, const kube::Pod& pod) {
   return ordinal && (*ordinal < set.first_ordinal || *ordinal - set.first_ordinal >= set.replicas);
 }
 
-// A delete is stored as an eviction: an API server with the first release's CRDs would reject any other word.
 api::Hold::Purpose PurposeOf(Kind kind) {
-  return kind == Kind::kPreemption ? api::Hold::Purpose::kPreemption : api::Hold::Purpose::kEviction;
+  using enum api::Hold::Purpose;
+  return kind == Kind::kEviction ? kEviction : kind == Kind::kPreemption ? kPreemption : kDelete;
 }
 
 // Puts one disruption to one group after another, and collects what they say.
@@ -43,14 +45,16 @@ class Hearing {
     for (const rules::Member& member : group.members) {
       if (member.pod && Leaves(disruption_, *member.pod)) leaving.push_back(&member);
     }
-    if (disruption_.kind == Kind::kScaleDown && !leaving.empty())
-      Note(group, *leaving.back(), rules::MayScaleDown(group, leaving));
+    if (leaving.empty()) return;
+    std::vector<const rules::Member*> together = leaving;
+    for (const rules::Member& member : group.members) {
+      if (context_.evicted != nullptr && member.pod && context_.evicted->contains(member.pod->uid))
+        together.push_back(&member);
+    }
+    const bool refused = Note(group, *leaving.back(), rules::MayLeave(group, disruption_.kind, together));
     for (const rules::Member* member : leaving) {
-      if (disruption_.kind == Kind::kEviction) AskAboutEviction(group, *member);
-      if (disruption_.kind == Kind::kPreemption) Note(group, *member, rules::MayDisrupt(group, *member));
-      if (disruption_.kind == Kind::kDelete) Note(group, *member, rules::MayDelete(group, *member));
+      if (!refused && disruption_.kind == Kind::kEviction) AskAboutEviction(group, *member);
       if (!rules::NeedsHold(*member)) continue;
-      // At once, so that the next pod of this request is judged without this one.
       before_.try_emplace(&group, group.holds);
       rules::SetHold(group.holds,
                      {member->pod->uid, member->pod->name, PurposeOf(disruption_.kind), "", now_ + api::kHoldLifetime});
@@ -74,6 +78,7 @@ class Hearing {
     if (context_.topology) rules::NameRootCauses(*context_.topology, group, context_.volumes, *objection);
     GroupRefusal& noted = verdict_.refusals.emplace_back(GroupRefusal{group.Key(), *std::move(objection)});
     noted.only_warns = deletes_ ? group.quorum.OnDelete() == api::Deletes::kWarn : group.quorum.OnlyWarns();
+    noted.one_workload = group.OneWorkload();
     // The annotation is a person's word, and gives the scheduler no leave.
     if (disruption_.kind == Kind::kScaleDown)
       noted.override = rules::ReadOverride(*disruption_.scaled, nullptr, now_, "StatefulSet");
@@ -82,8 +87,8 @@ class Hearing {
     return true;
   }
 
+  // What an eviction must pass beyond the needs.
   void AskAboutEviction(const rules::Group& group, const rules::Member& member) {
-    if (Note(group, member, rules::MayDisrupt(group, member))) return;
     if (context_.topology && member.Healthy()) {
       rules::WayBack way = rules::FindWayBack(*context_.topology, group, member, context_.volumes);
       if (Note(group, member, std::move(way.none))) return;

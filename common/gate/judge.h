@@ -1,10 +1,12 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/override.h"
 #include "common/rules/quorum/placement.h"
 
 // The one rule for every way in which a member can be made to leave. The eviction, delete and scale webhooks, the
@@ -22,7 +24,7 @@ struct PodRef {
 
 // A request that some pods leave together.
 struct Disruption {
-  enum class Kind { kEviction, kPreemption, kDelete, kScaleDown };
+  using Kind = rules::Departure;
 
   Kind kind = Kind::kEviction;
   std::vector<PodRef> pods;  // for a scale-down, any one of the StatefulSet's
@@ -40,6 +42,7 @@ struct GroupRefusal {
   bool only_warns = false;
   rules::Override override;
   Switchover switchover = Switchover::kNone;
+  bool one_workload = false;  // makes all of the group's members, so that to stop it is to stop the application
 
   bool Stands() const { return !only_warns && !override.active; }
 };
@@ -57,6 +60,7 @@ struct EvictionContext {
   std::vector<kube::BudgetPtr> budgets;             // of the pod's namespace
   std::shared_ptr<const rules::Topology> topology;  // null leaves the member's way back unchecked
   rules::VolumeAffinities volumes;
+  const std::set<std::string>* evicted = nullptr;  // for a forecast: the UIDs of pods that go as well
 };
 
 // Asks each group about each pod that it has. If the disruption will go ahead, and is no dry run, every one of those

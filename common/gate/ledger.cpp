@@ -7,6 +7,7 @@
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
 #include "common/groups/live_snapshot.h"
+#include "common/rules/quorum/holds.h"
 
 namespace ballast::gate {
 namespace {
@@ -84,7 +85,7 @@ class Approval {
     groups::LiveSnapshot cluster(cache_, ledger_, NeedsHealth() ? kSought : kIgnored);
     FactsByKey facts;
     if (Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); }); !read) return read;
-    if (NoteLapsed(cluster, facts)) return Error{"a hold has lapsed", 409};
+    if (NoteLapsed(cluster, facts)) return Error::Stale("a hold has lapsed");
     if (Status asked = AskMembers(facts); !asked) return asked;
 
     std::vector<rules::Group> groups;

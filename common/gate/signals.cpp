@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/override.h"
 #include "common/rules/quorum/way_back.h"
 
 namespace ballast::gate {

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "common/api/names.h"
 #include "common/base/text.h"
-#include "common/groups/probe_state.h"
-#include "common/profiles/registry.h"
+#include "common/groups/limits.h"
+#include "common/groups/roster.h"
+#include "common/profiles/profile.h"
+#include "common/profiles/readings.h"
 #include "common/rules/quorum/report.h"
 
 namespace ballast::groups {
@@ -19,66 +20,7 @@ using profiles::Facts;
 using rules::Health;
 using rules::Member;
 using rules::Objection;
-
-// Kubernetes clears a DisruptionTarget condition that led to nothing after this long.
-constexpr Duration kDisruptionMarkLifetime = 2min;
-// Bounds the work that a StatefulSet with an absurd size can cause.
-constexpr int kMostAbsentMembers = 256;
-
-Health HealthOf(const kube::Pod& pod, const kube::Node* node, WallTime now) {
-  if (pod.deleting) return Health::kTerminating;
-  if (pod.node.empty()) return Health::kUnscheduled;
-  if (node == nullptr) return Health::kNodeGone;
-  if (!node->ready) return Health::kNodeNotReady;
-  if (pod.stopped) return Health::kStopped;
-  if (pod.marked_for_disruption && now < *pod.marked_for_disruption + kDisruptionMarkLifetime)
-    return Health::kMarkedForDisruption;
-  return pod.ready ? Health::kHealthy : Health::kNotReady;
-}
-
-kube::StatefulSetPtr SetOf(const kube::Pod& pod, const Facts& facts) {
-  const auto found =
-      std::ranges::find_if(facts.sets, [&](const kube::StatefulSetPtr& set) { return pod.BelongsTo(set->name); });
-  return found == facts.sets.end() ? nullptr : *found;
-}
-
-void AddPods(const Facts& facts, rules::Group& group) {
-  group.members.reserve(facts.pods.size());
-  for (const kube::PodPtr& pod : facts.pods) {
-    if (pod->phase == kube::Pod::Phase::kFinished) continue;
-    const auto found = facts.nodes.find(pod->node);
-    const kube::NodePtr node = found == facts.nodes.end() ? nullptr : found->second;
-    const kube::StatefulSetPtr set = SetOf(*pod, facts);
-    const std::optional<int> ordinal = pod->Ordinal();
-    const int first = set != nullptr ? set->first_ordinal : 0;
-    group.members.push_back(
-        {.name = pod->name,
-         .pod = pod,
-         .node = node,
-         .health = HealthOf(*pod, node.get(), facts.now),
-         .likely_primary = ordinal == first,
-         .scaled_away = set != nullptr && ordinal && (*ordinal < first || *ordinal - first >= set->replicas),
-         .claims = pod->claims,
-         .stateful_set = set});
-  }
-}
-
-void AddStatefulSets(const Facts& facts, rules::Group& group) {
-  std::unordered_set<std::string_view> present;
-  for (const Member& member : group.members) present.insert(member.pod->name);
-  for (const kube::StatefulSetPtr& set : facts.sets) {
-    group.desired_voters = group.desired_voters.value_or(0) + std::min(set->replicas, 1'000'000);
-    for (int i = 0; i < std::min(set->replicas, kMostAbsentMembers); ++i) {
-      std::string name = fmt::format("{}-{}", set->name, std::int64_t{set->first_ordinal} + i);
-      if (present.contains(name)) continue;
-      Member member{.name = std::move(name), .health = Health::kAbsent, .likely_primary = i == 0, .stateful_set = set};
-      for (const std::string& claim : set->claim_templates) member.claims.push_back(claim + "-" + member.name);
-      group.members.push_back(std::move(member));
-    }
-  }
-  // One that was deleted without its pods took its share of the size with it.
-  if (facts.group->StatefulSets().size() > facts.sets.size()) group.desired_voters.reset();
-}
+using rules::ProbeState;
 
 // The value of `key` that a StatefulSet's own node rules allow, if they allow only one.
 std::optional<std::string> FixedDomain(const kube::StatefulSet& set, const std::string& key) {
@@ -113,37 +55,6 @@ std::optional<WallTime> Settles(const Facts& facts, const rules::Group& group, c
   return facts.now < settles ? std::optional(settles) : std::nullopt;
 }
 
-void ApplyProfile(const Facts& facts, rules::Group& group) {
-  if (!group.GoesByGuess()) profiles::Describe(*facts.profile, facts, group);
-  if (const auto& primary = facts.group->spec.primary_selector; primary && group.Primary() == nullptr) {
-    for (Member& member : group.members)
-      member.primary = member.pod && !member.pod->deleting && primary->Matches(member.pod->labels);
-  }
-  if (!group.GoesByGuess()) return;
-  group.one_at_a_time = fmt::format(
-      "It looks like {} but has never answered as such, so Ballast goes by readiness. "
-      "The group's condition {} says how to mend that",
-      facts.profile->name, rules::kConfirmedCondition);
-  group.handover.unsupported = fmt::format("its members have never answered as {}", facts.profile->name);
-}
-
-void ApplyMinHealthy(const Facts& facts, rules::Group& group) {
-  const api::GroupSpec& spec = facts.group->spec;
-  if (spec.min_healthy) {
-    group.min_healthy = *spec.min_healthy;
-  } else if (facts.scheduling_class && facts.scheduling_class->min_healthy) {
-    api::MinHealthy asked = *facts.scheduling_class->min_healthy;
-    // One class serves groups of every size and kind. It cannot ask for more voters than one has, nor for fewer than
-    // its application is known to need.
-    if (asked.count) asked.count = std::min(*asked.count, std::max(1, group.PlannedVoters()));
-    const bool needs_nothing_known =
-        spec.profile == api::GroupSpec().profile ||
-        (facts.profile != nullptr && facts.profile->newer &&
-         (group.GoesByGuess() || (!group.probe && group.min_healthy == api::MinHealthy())));
-    group.min_healthy = needs_nothing_known ? asked : group.min_healthy.AndAlso(asked);
-  }
-}
-
 Objection Unusable(const Facts& facts, const rules::Group& group) {
   const api::GroupSpec& spec = facts.group->spec;
   if (facts.profile == nullptr) {
@@ -167,22 +78,6 @@ Objection Unusable(const Facts& facts, const rules::Group& group) {
       fmt::format("the quorum of {} is not known until Ballast has made its ReplicaGroup", group.Key())};
 }
 
-// Without a StatefulSet, only the status remembers which claims belong to a member whose pod is away.
-void AddRemembered(const Facts& facts, rules::Group& group) {
-  std::set<std::string> voters;
-  std::set<std::string> claims_in_use;
-  for (const Member& member : group.members) {
-    if (member.votes) voters.insert(member.name);
-    claims_in_use.insert(member.claims.begin(), member.claims.end());
-  }
-  for (const api::MemberStatus& known : facts.group->status.members) {
-    if (std::ssize(voters) >= group.desired_voters.value_or(0)) return;
-    const auto in_use = [&](const std::string& claim) { return claims_in_use.contains(claim); };
-    if (!known.voter || std::ranges::all_of(known.claims, in_use) || !voters.insert(known.name).second) continue;
-    group.members.push_back({.name = known.name, .health = Health::kAbsent, .claims = known.claims});
-  }
-}
-
 // A mistyped value pauses too.
 std::optional<std::string> PausedBy(const Facts& facts) {
   std::vector<std::pair<std::string_view, const kube::Object*>> objects{
@@ -194,6 +89,90 @@ std::optional<std::string> PausedBy(const Facts& facts) {
       return fmt::format("{} {}", kind, object->name);
   }
   return std::nullopt;
+}
+
+// Once a member has answered as the application, the answers decide, whatever they let go.
+std::optional<ProbeState> ProbeStateOf(const Facts& facts) {
+  using enum ProbeState::Kind;
+  if (!profiles::AsksMembers(facts) || facts.profile->probe.optional) return std::nullopt;
+  const std::string& profile = facts.profile->name;
+  if (facts.group->status.answered_as == profile || (facts.report && facts.report->answered_as == profile))
+    return ProbeState{kAnswered, profile};
+  if (!facts.report || !facts.report->unknown) return ProbeState{kSilent, profile, "no member has been asked yet"};
+  const bool named =
+      facts.group->StatefulSets().empty() || std::ranges::any_of(facts.sets, [&](const kube::StatefulSetPtr& set) {
+        return Trim(set->annotations.Get(api::kProfileAnnotation)) == profile;
+      });
+  return ProbeState{named ? kSilent : kGuessed, profile, *facts.report->unknown};
+}
+
+rules::Reading Read(const Facts& facts, bool by_guess) {
+  const api::GroupSpec& spec = facts.group->spec;
+  rules::Reading reading = ByKubernetes(facts);
+  if (spec.replicas) reading.desired_voters = spec.replicas;
+  if (by_guess) {
+    profiles::DescribeByReadiness(facts, reading);
+    reading.needs.push_back(rules::OneAtATime(fmt::format(
+        "It looks like {} but has never answered as such, so Ballast goes by readiness. The group's condition {} says "
+        "how to mend that",
+        facts.profile->name, rules::kConfirmedCondition)));
+    reading.handover.unsupported = fmt::format("its members have never answered as {}", facts.profile->name);
+  } else if (facts.profile != nullptr) {
+    profiles::Describe(*facts.profile, facts, reading);
+  }
+  const bool by_label = spec.primary_selector && reading.Primary() == nullptr;
+  for (Member& member : reading.members) {
+    if (by_label) member.primary = member.pod && !member.pod->deleting && spec.primary_selector->Matches(member.pod->labels);
+    // A Job's pod never votes, unless the profile knows that it prepares a member and holds its place.
+    if (member.pod && member.pod->owner_kind == "Job" && member.health != Health::kSettingUp)
+      member.votes = member.joining = member.primary = member.electable = false;
+    if (reading.unknown) member.MarkUnknown("is in an unknown state");
+  }
+  reading.stopping |= facts.operator_object ? facts.operator_object->deleting : !spec.target_name.empty();
+  if (spec.replicas) reading.desired_voters = spec.replicas;
+  if (facts.sets.empty()) AddRemembered(facts, reading);
+  // Shorter names first, so that db-10 follows db-9.
+  std::ranges::sort(reading.members, {}, [](const Member& member) {
+    return std::tuple(member.name.size(), std::string_view(member.name), member.health,
+                      member.pod ? std::string_view(member.pod->name) : "");
+  });
+  return reading;
+}
+
+rules::Group AssessAs(const Facts& facts, std::optional<ProbeState> probe) {
+  const api::GroupSpec& spec = facts.group->spec;
+  rules::Group group{Read(facts, probe && probe->kind == ProbeState::Kind::kGuessed), facts.group->ns, facts.group->name,
+                     facts.scheduling_class ? spec.quorum.Over(facts.scheduling_class->quorum) : spec.quorum,
+                     facts.scheduling_class, facts.holds, facts.one_set_at_a_time};
+  group.found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace;
+  group.probe = std::move(probe);
+  group.switchover = facts.group->switchover;
+  // A switchover that is overdue no longer holds up a drain.
+  group.switching_over = group.switchover.intent && facts.now < group.switchover.intent->deadline;
+  group.operations = facts.group->operations;
+  group.run_by_operator = facts.operator_object || !spec.target_name.empty();
+  group.paused_by = PausedBy(facts);
+  const std::string domain_key = group.quorum.one_domain_at_a_time.value_or("");
+  for (Member& member : group.members) {
+    member.settles = Settles(facts, group, member);
+    if (!domain_key.empty()) member.domain = DomainOf(facts, member, domain_key);
+  }
+  ApplyLimits(facts, group);
+  group.unusable = Unusable(facts, group);
+  return group;
+}
+
+// `told` is null for a member that the status lacks.
+void Recall(const api::QuorumStatus& status, const api::MemberStatus* told, WallTime now, Member& member) {
+  if (member.health == Health::kUnknown) member.health = Health::kHealthy;
+  if (told == nullptr || (member.pod && told->uid != member.pod->uid))
+    member.MarkUnknown("is newer than what the extender read at " + FormatTime(status.observed_at));
+  if (told == nullptr) return;
+  member.votes = told->voter;
+  member.joining = !told->voter && !member.scaled_away;
+  member.primary = member.pod && status.primary == member.name;
+  if (told->settles > now) member.settles = told->settles;
+  if (!told->healthy) told->unknown ? member.MarkUnknown(told->problem) : member.MarkUnhealthy(told->problem);
 }
 
 }  // namespace
@@ -211,47 +190,34 @@ rules::Objection ClassObjection(const std::string& name, const api::ClassPtr& sc
 
 rules::Group Assess(const Facts& facts) { return AssessAs(facts, ProbeStateOf(facts)); }
 
-rules::Group AssessAs(const Facts& facts, std::optional<rules::ProbeState> probe) {
-  const api::GroupSpec& spec = facts.group->spec;
-  rules::Group group{.ns = facts.group->ns,
-                     .name = facts.group->name,
-                     .quorum = facts.scheduling_class ? spec.quorum.Over(facts.scheduling_class->quorum) : spec.quorum,
-                     .scheduling_class = facts.scheduling_class,
-                     .holds = facts.holds,
-                     .found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace};
-  group.probe = std::move(probe);
-  group.switchover = facts.group->switchover;
-  // A switchover that is overdue no longer holds up a drain.
-  group.switching_over = group.switchover.intent && facts.now < group.switchover.intent->deadline;
-  group.operations = facts.group->operations;
-  group.run_by_operator = facts.operator_object || !spec.target_name.empty();
-  group.paused_by = PausedBy(facts);
-  AddPods(facts, group);
-  AddStatefulSets(facts, group);
+rules::Group AssessUnasked(const Facts& facts) {
+  return AssessAs(facts, ProbeState{ProbeState::Kind::kGuessed, facts.profile->name, "nobody has asked its members"});
+}
 
-  group.one_set_at_a_time = facts.one_set_at_a_time;
-
-  if (facts.profile != nullptr) ApplyProfile(facts, group);
+rules::Group AssessStored(const Facts& facts) {
+  const api::QuorumStatus& status = facts.group->status;
+  const api::Condition* confirmed = facts.group->FindCondition(rules::kConfirmedCondition);
+  if (profiles::AsksMembers(facts) && confirmed != nullptr && confirmed->reason == rules::kGuessedReason)
+    return AssessUnasked(facts);
+  rules::Group group = Assess(facts);
+  if (!facts.stored || !profiles::AsksMembers(facts)) return group;
+  if (status.observed_generation < facts.group->generation || !status.healthy_voters || status.needs.empty()) {
+    if (facts.profile->probe.optional) return group;
+    group.unknown = "the extender has stored no reading of its members";
+    for (Member& member : group.members) member.MarkUnknown("is in an unknown state");
+    return group;
+  }
+  group.unknown.reset();
+  group.actual_voters = status.voters;
+  group.min_healthy = {status.needs.front().Needed()};
+  group.assumed = status.needs.front().kind == rules::Need::Kind::kAssumedQuorum;
+  group.needs.assign(status.needs.begin() + 1, status.needs.end());
+  std::erase_if(group.needs, [](const rules::Need& need) { return need.kind == rules::Need::Kind::kLimit; });
   for (Member& member : group.members) {
-    // A Job's pod never votes, unless the profile knows that it prepares a member and holds its place.
-    if (member.pod && member.pod->owner_kind == "Job" && member.health != Health::kSettingUp)
-      member.votes = member.joining = member.primary = member.electable = false;
+    const auto told = std::ranges::find(status.members, member.name, &api::MemberStatus::name);
+    Recall(status, told == status.members.end() ? nullptr : &*told, facts.now, member);
+    if (!member.settles) member.settles = Settles(facts, group, member);
   }
-  for (Member& member : group.members) member.settles = Settles(facts, group, member);
-  group.stopping =
-      group.stopping || (facts.operator_object ? facts.operator_object->deleting : !spec.target_name.empty());
-  if (spec.replicas) group.desired_voters = spec.replicas;
-  ApplyMinHealthy(facts, group);
-  if (facts.sets.empty()) AddRemembered(facts, group);
-  if (const auto& key = group.quorum.one_domain_at_a_time; key && !key->empty()) {
-    for (Member& member : group.members) member.domain = DomainOf(facts, member, *key);
-  }
-  // Shorter names first, so that db-10 follows db-9.
-  std::ranges::sort(group.members, {}, [](const Member& member) {
-    return std::tuple(member.name.size(), std::string_view(member.name), member.health,
-                      member.pod ? std::string_view(member.pod->name) : "");
-  });
-  group.unusable = Unusable(facts, group);
   return group;
 }
 

@@ -1,14 +1,17 @@
 #pragma once
 
 #include "common/profiles/facts.h"
-#include "common/rules/quorum/group.h"
 
+// From the facts to the group that the rules judge: Kubernetes' view of each pod, the profile's reading, and then the
+// owner's limits. Pure.
 namespace ballast::groups {
 
-// Turns the facts into the group that the rules judge: Kubernetes' view of each pod, refined by the profile. Pure.
 rules::Group Assess(const profiles::Facts& facts);
-// The same, if its members' answers counted for this much.
-rules::Group AssessAs(const profiles::Facts& facts, std::optional<rules::ProbeState> probe);
+// For whoever cannot reach the members: by the reading that the extender has stored in the group's status. Whatever
+// Kubernetes shows to be wrong with a pod now still stands.
+rules::Group AssessStored(const profiles::Facts& facts);
+// By readiness and the catalogue, for a workload whose members nobody has asked.
+rules::Group AssessUnasked(const profiles::Facts& facts);
 
 // Why a pod must wait for a class that is missing (null) or broken; nothing if the class can be used.
 rules::Objection ClassObjection(const std::string& name, const api::ClassPtr& scheduling_class);

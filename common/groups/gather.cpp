@@ -66,6 +66,13 @@ profiles::Facts Outline(const Snapshot& cluster, const api::GroupPtr& group) {
   return facts;
 }
 
+// Of StatefulSets that differ, the strictest speaks for all.
+void LookUpNeeds(const Snapshot& cluster, profiles::Facts& facts) {
+  if (facts.sets.empty()) return;
+  facts.needs = profiles::Needs::kNone;
+  for (const kube::StatefulSetPtr& set : facts.sets) facts.needs = std::min(facts.needs, cluster.Profiles().NeedsOf(*set));
+}
+
 // Enough to place and to refuse the one pod. The other members count once the group exists.
 profiles::Facts OfGroupToBeMade(const Snapshot& cluster, DerivedGroup derived) {
   if (derived.stored) derived.wanted.spec.quorum = derived.stored->spec.quorum;
@@ -74,6 +81,7 @@ profiles::Facts OfGroupToBeMade(const Snapshot& cluster, DerivedGroup derived) {
   for (const Workload& owner : derived.owners) {
     if (owner.set) facts.sets.push_back(owner.set);
   }
+  LookUpNeeds(cluster, facts);
   return facts;
 }
 
@@ -89,8 +97,6 @@ void CatchUpWith(const Snapshot& cluster, DerivedGroup derived, std::vector<api:
     api::ReplicaGroup updated = **own;
     updated.spec.class_name = derived.wanted.spec.class_name;
     updated.labels.Set(api::kFoundByLabel, derived.wanted.labels.Get(api::kFoundByLabel));
-    // Its status is about the profile that it had.
-    if (updated.spec.profile != derived.wanted.spec.profile) ++updated.generation;
     updated.spec.profile = derived.wanted.spec.profile;
     *own = std::make_shared<const api::ReplicaGroup>(std::move(updated));
   }
@@ -116,6 +122,7 @@ profiles::Facts FactsOf(const Snapshot& cluster, const api::GroupPtr& group, con
     if (kube::StatefulSetPtr set = cluster.Set(group->ns, name)) facts.sets.push_back(std::move(set));
   }
   AddNodes(cluster, facts);
+  LookUpNeeds(cluster, facts);
   facts.report = cluster.ReportOf(*group);
   facts.holds = cluster.HoldsInForce(*group);
   if (selection.Sets().size() < 2) return facts;

@@ -67,7 +67,7 @@ std::optional<std::string> ConventionKey(const Snapshot& cluster, const kube::St
   const auto convention = NamedGroup(set).empty() ? ConventionOf(cluster, set) : std::nullopt;
   if (!convention) return std::nullopt;
   std::string key = "convention/" + convention->name;
-  for (const std::string& label : convention->same) key.append("/").append(set.pod_labels.Get(label));
+  for (const std::string& label : convention->join_by) key.append("/").append(set.pod_labels.Get(label));
   return key;
 }
 
@@ -158,21 +158,14 @@ std::optional<JoinedSets> JoinOf(const Snapshot& cluster, const kube::StatefulSe
   return std::ranges::any_of(cluster.GroupsSelecting(set->ns, set->pod_labels), had) ? join : std::nullopt;
 }
 
-std::optional<profiles::Convention> ConventionOf(const Snapshot& cluster, const kube::StatefulSet& set) {
-  const auto among = [&](const profiles::Profile& profile) -> std::optional<profiles::Convention> {
-    for (const profiles::Convention& convention : profile.recognise.conventions) {
-      const auto begins = [](const std::string& image, const std::string& prefix) { return image.starts_with(prefix); };
-      const bool runs = convention.images.empty() ||
-                        std::ranges::find_first_of(set.images, convention.images, begins) != set.images.end();
-      if (runs && set.pod_labels.Has(convention.same.front()) && convention.pods.Matches(set.pod_labels))
-        return convention;
-    }
-    return std::nullopt;
-  };
+std::optional<profiles::CatalogueEntry> ConventionOf(const Snapshot& cluster, const kube::StatefulSet& set) {
   const ProfilePtr profile = ProfileOf(cluster, set);
-  const auto own = among(*profile);
-  // Being recognised must not split a group that was joined as a generic one.
-  return own || !profile->newer ? own : among(cluster.Profiles().All().back());
+  for (const api::Recognition& way : profile->recognise.ways) {
+    if (!way.join_by.empty() && set.pod_labels.Has(way.join_by.front()) && profiles::Recognises(way, set))
+      return profiles::CatalogueEntry{.name = profile->name, .join_by = way.join_by};
+  }
+  const profiles::CatalogueEntry* entry = cluster.Profiles().ConventionOf(set);
+  return entry != nullptr ? std::optional(*entry) : std::nullopt;
 }
 
 kube::LabelSelector CommonSelector(const Sets& sets) {

@@ -25,8 +25,8 @@ bool StandsForItself(const Snapshot& cluster, const kube::StatefulSet& set);
 // Nothing for a StatefulSet that stands alone. The annotation comes first, then a convention, then the member list.
 std::optional<JoinedSets> JoinOf(const Snapshot& cluster, const kube::StatefulSetPtr& set);
 
-// The convention that a StatefulSet follows; null if none.
-std::optional<profiles::Convention> ConventionOf(const Snapshot& cluster, const kube::StatefulSet& set);
+// What joins a StatefulSet with others by its labels: its ApplicationProfile, or else the catalogue.
+std::optional<profiles::CatalogueEntry> ConventionOf(const Snapshot& cluster, const kube::StatefulSet& set);
 
 // One selector for the pods of them all. It may match others too, which ownership then leaves out.
 kube::LabelSelector CommonSelector(const std::vector<kube::StatefulSetPtr>& sets);

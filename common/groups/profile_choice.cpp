@@ -24,17 +24,12 @@ ProfilePtr ProfileNamed(const Snapshot& cluster, const std::string& name) {
 }
 
 ProfilePtr ProfileOf(const Snapshot& cluster, const kube::StatefulSet& set) {
-  const profiles::Registry& registry = cluster.Profiles();
-  const profiles::Profile& built_in = registry.ProfileOf(set);
-  if (!cluster.Serves(api::kApplicationProfiles)) {
-    // The first release's CRD would refuse a group with a newer profile, and the pods would be left with none.
-    return Unowned(built_in.newer && cluster.Serves(kube::kReplicaGroups) ? registry.All().back() : built_in);
-  }
+  const profiles::Profile& built_in = cluster.Profiles().ProfileOf(set);
   const std::string_view named = Trim(set.annotations.Get(api::kProfileAnnotation));
   if (named == built_in.name) return Unowned(built_in);
   std::vector<WrittenProfile> written = cluster.All<profiles::ApplicationProfile>(api::kApplicationProfiles, "");
   std::erase_if(written, [&](const WrittenProfile& each) {
-    return each->name != named && !each->profile.recognise.stateful_set(set);
+    return each->name != named && std::ranges::none_of(each->profile.recognise.ways, [&](const auto& way) { return profiles::Recognises(way, set); });
   });
   if (written.empty()) return Unowned(built_in);
   return Within(std::ranges::min(

@@ -7,28 +7,28 @@
 
 #include "common/base/yaml.h"
 #include "common/profiles/built_in.h"
-#include "common/profiles/http_probe.h"
-#include "common/profiles/member_list.h"
+#include "common/profiles/data.h"
+#include "common/profiles/http/http_probe.h"
+#include "common/profiles/readings.h"
 
 namespace ballast::profiles {
 namespace {
 
 using SpecPtr = std::shared_ptr<const api::ApplicationSpec>;
 
-void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules::Group& group) {
-  group.quorum = group.quorum.Over(spec.quorum);
-  if (spec.min_healthy) group.min_healthy = *spec.min_healthy;
-  if (spec.probe || spec.problem) {
-    DescribeByMemberList(facts, group);
-  } else {
-    DescribeByReadiness(facts, group);
+void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules::Reading& reading) {
+  spec.probe || spec.problem ? DescribeByMemberList(facts, reading) : DescribeByReadiness(facts, reading);
+  if (spec.min_healthy) reading.Require(*spec.min_healthy);
+  if (spec.quorum.max_unavailable) {
+    std::erase_if(reading.needs, [](const rules::Need& need) { return need.kind == rules::Need::Kind::kCopies; });
+    reading.needs.push_back(rules::FewCopies(*spec.quorum.max_unavailable));
   }
-  group.handover.unsupported =
+  reading.handover.unsupported =
       spec.no_switchover.empty() ? "an ApplicationProfile has no way to move a primary" : spec.no_switchover;
 }
 
 Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
-  Probe probe{.describe = [spec](const Facts& facts, rules::Group& group) { DescribeBySpec(*spec, facts, group); }};
+  Probe probe{.describe = [spec](const Facts& facts, rules::Reading& reading) { DescribeBySpec(*spec, facts, reading); }};
   if (spec->problem) {
     probe.ask = [why = fmt::format("ApplicationProfile {} cannot be used: {}", name, *spec->problem)](
                     const Facts&, const Members&) { return Report{.unknown = why}; };
@@ -43,26 +43,11 @@ Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
   return probe;
 }
 
-}  // namespace
-
-bool Recognises(std::span<const api::Recognition> ways, const kube::StatefulSet& set) {
-  return std::ranges::any_of(ways, [&](const api::Recognition& way) {
-    return way.pod_labels.Matches(set.pod_labels) &&
-           (way.images.empty() || std::ranges::find_first_of(set.images, way.images) != set.images.end());
-  });
-}
-
 Profile ProfileFrom(const std::string& name, const api::ApplicationSpec& spec) {
-  const auto shared = std::make_shared<const api::ApplicationSpec>(spec);
-  Profile profile{.name = name, .probe = ProbeOf(name, shared), .newer = true};
-  profile.recognise.stateful_set = [shared](const kube::StatefulSet& set) {
-    return Recognises(shared->recognise, set);
-  };
-  for (const api::Recognition& way : spec.recognise) {
-    if (!way.join_by.empty()) profile.recognise.conventions.push_back({name, way.pod_labels, way.images, way.join_by});
-  }
-  return profile;
+  return {name, {.ways = spec.recognise}, ProbeOf(name, std::make_shared<const api::ApplicationSpec>(spec))};
 }
+
+}  // namespace
 
 ApplicationProfile ParseApplicationProfile(JsonView json) {
   ApplicationProfile object{kube::ParseObject(json)};
@@ -77,12 +62,16 @@ ApplicationProfile ParseApplicationProfile(JsonView json) {
   return object;
 }
 
+std::map<std::string_view, std::string_view> BuiltInManifests() {
+  std::map<std::string_view, std::string_view> files = DataFiles();
+  files.erase("catalogue");
+  return files;
+}
+
 std::vector<Profile> DescribedProfiles() {
   std::vector<Profile> profiles;
-  for (const auto& [name, yaml] : BuiltInSpecs()) {
-    const auto documents = ParseYaml(yaml);
-    const api::ApplicationSpec spec = documents ? api::ParseApplicationSpec(documents->at(0).Root())
-                                                : api::ApplicationSpec{.problem = documents.error().message};
+  for (const auto& [name, yaml] : BuiltInManifests()) {
+    const api::ApplicationSpec spec = api::ParseApplicationSpec(ParseYaml(yaml)->at(0)["spec"]);
     if (spec.problem) throw std::logic_error(fmt::format("the built-in profile {}: {}", name, *spec.problem));
     profiles.push_back(ProfileFrom(std::string(name), spec));
   }

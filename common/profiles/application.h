@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <span>
+#include <map>
 #include <string_view>
 
 #include "common/api/application_profile.h"
@@ -17,16 +16,8 @@ struct ApplicationProfile : kube::Object {
 };
 
 ApplicationProfile ParseApplicationProfile(JsonView json);
-Profile ProfileFrom(const std::string& name, const api::ApplicationSpec& spec);
-
-struct BuiltInSpec {
-  std::string_view name;
-  std::string_view yaml;  // of the spec, indented by two spaces
-};
-std::span<const BuiltInSpec> BuiltInSpecs();
+// Those that are built in, as the files that `kubectl ballast profile` prints; by name.
+std::map<std::string_view, std::string_view> BuiltInManifests();
 std::vector<Profile> DescribedProfiles();
-
-// For a `recognise.stateful_set`.
-bool Recognises(std::span<const api::Recognition> ways, const kube::StatefulSet& set);
 
 }  // namespace ballast::profiles

@@ -5,10 +5,8 @@
 namespace ballast::profiles {
 
 Registry BuiltIn() {
-  // Patroni comes before etcd, which its pods may run as a sidecar. Many run Valkey as one, so that comes last.
-  std::vector<Profile> profiles{Cnpg(), MariaDb(), Patroni(), PerconaMongoDb(), Etcd(), MongoDb()};
+  std::vector<Profile> profiles{Cnpg(), MariaDb(), Patroni(), PerconaMongoDb(), Etcd(), MongoDb(), Valkey()};
   for (Profile& profile : DescribedProfiles()) profiles.push_back(std::move(profile));
-  profiles.push_back(Valkey());
   return Registry(std::move(profiles));
 }
 

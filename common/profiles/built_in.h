@@ -4,7 +4,7 @@
 
 namespace ballast::profiles {
 
-// One for each application, in the file of that name.
+// One for each application, in the folder of that name.
 Profile Cnpg();
 Profile Etcd();
 Profile MariaDb();
@@ -13,7 +13,7 @@ Profile Patroni();
 Profile PerconaMongoDb();
 Profile Valkey();
 
-// Those, and the ones in built_in_specs.cpp.
+// Those, and the ones in the folder data.
 Registry BuiltIn();
 
 }  // namespace ballast::profiles

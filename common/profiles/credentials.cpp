@@ -15,7 +15,8 @@ Result<Credentials> Credentials::Of(const api::ReplicaGroup& group, const Member
   if (!secret) return secret.error();
   Credentials credentials;
   for (const auto& [key, value] : *secret) {
-    if (Trim(value).empty()) continue;
+    // A user's name is often the application's too, which every message would then seem to repeat.
+    if (Trim(value).empty() || key == "username") continue;
     credentials.secrets_.emplace_back(Trim(value));
     credentials.secrets_.push_back(EncodeBase64(value));
   }

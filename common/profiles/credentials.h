@@ -25,6 +25,7 @@ class Credentials {
                               Endpoint endpoint, http::Call call, bool needs_login = false) const;
   // One short line, or a placeholder if the text holds anything from the Secret.
   std::string Quote(std::string_view text, std::size_t most = 64) const;
+  Error Quote(const Error& error) const { return {Quote(error.message, 300), error.http_status, error.kind}; }
 
  private:
   bool Adopt(const SecretData& secret, const api::LoginKeys& keys);

@@ -8,6 +8,7 @@
 #include "common/api/replica_group.h"
 #include "common/api/scheduling_class.h"
 #include "common/kube/objects.h"
+#include "common/profiles/catalogue.h"
 #include "common/profiles/report.h"
 
 namespace ballast::profiles {
@@ -29,6 +30,7 @@ struct Facts {
   ReportPtr report;                                         // null if the members have not been asked
   std::vector<api::Hold> holds;                             // those that have not lapsed
   bool one_set_at_a_time = false;                           // says the convention of its StatefulSets
+  Needs needs = Needs::kUnknown;                            // says the catalogue
   WallTime now;
   std::shared_ptr<const Profile> kept_profile;  // keeps `profile` alive, if a user wrote it
 };

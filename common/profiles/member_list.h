@@ -4,15 +4,9 @@
 #include <vector>
 
 #include "common/profiles/facts.h"
-#include "common/rules/quorum/group.h"
 
 // For applications that vote by majority and keep their own list of members.
 namespace ballast::profiles {
-
-// A `describe` that takes voters, learners, the leader and health from facts.report.
-void DescribeByMemberList(const Facts& facts, rules::Group& group);
-// The same for an application in which every member counts, whatever its list says.
-void DescribeByAnswers(const Facts& facts, rules::Group& group);
 
 // The entries that none of the asked pods answered for.
 std::vector<ListedMember> Unanswered(const Report& report);

@@ -28,11 +28,6 @@ Result<SecretData> Members::SecretOf(const api::ReplicaGroup& /*group*/, Duratio
   return SecretData();
 }
 
-Login Members::LoginFor(const api::ReplicaGroup& group, Duration timeout) const {
-  auto secret = SecretOf(group, timeout);
-  return secret ? Login{(*secret)["username"], (*secret)["password"]} : Login();
-}
-
 bool Askable(const kube::Pod& pod) {
   return !pod.ip.empty() && !pod.stopped && !pod.deleting && pod.phase != kube::Pod::Phase::kFinished;
 }

@@ -56,9 +56,6 @@ class Members {
                                         MongoCommand command) const;
   // The Secret that the group's spec.probe names; empty when there is none.
   virtual Result<SecretData> SecretOf(const api::ReplicaGroup& group, Duration timeout) const;
-
-  // That username and password, for an application that trades them for a token.
-  Login LoginFor(const api::ReplicaGroup& group, Duration timeout) const;
 };
 
 // Whether its application may be running, and so is worth asking.

@@ -20,11 +20,10 @@ OperatorPatch OperatorObject::MergePatch(const std::string& patch, std::string_v
   return {Dump(locked), kube::PatchType::kMerge, subresource};
 }
 
-void DescribeByOperator(const Facts& facts, rules::Group& group) {
-  if (facts.operator_object) return facts.operator_object->Describe(facts, group);
-  group.unknown = fmt::format("{} {} does not exist", facts.profile->recognise.operators.at(0).resource.kind,
+void DescribeByOperator(const Facts& facts, rules::Reading& reading) {
+  if (facts.operator_object) return facts.operator_object->Describe(facts, reading);
+  reading.unknown = fmt::format("{} {} does not exist", facts.profile->recognise.operators.at(0).resource.kind,
                               facts.group->spec.target_name);
-  for (rules::Member& member : group.members) member.MarkUnhealthy("is not known to its operator");
 }
 
 int PrimaryAndStandbys(int synchronous, bool strict, int members) {

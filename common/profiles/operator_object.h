@@ -40,7 +40,7 @@ class OperatorObject : public kube::Object {
 
   // By default one group, with the object's name.
   virtual std::vector<Draft> Drafts() const;
-  virtual void Describe(const Facts& facts, rules::Group& group) const = 0;
+  virtual void Describe(const Facts& facts, rules::Reading& reading) const = 0;
   // The change that makes the operator promote a member. None if it takes no such request.
   virtual std::optional<OperatorPatch> Request(const Facts& /*facts*/, const rules::Member& /*to*/) const {
     return std::nullopt;
@@ -69,7 +69,7 @@ OperatorObjectPtr ParseAs(JsonView json) {
 }
 
 // For a profile that knows nothing without the operator's object: lets that object describe the group, if it exists.
-void DescribeByOperator(const Facts& facts, rules::Group& group);
+void DescribeByOperator(const Facts& facts, rules::Reading& reading);
 
 // A primary and the standbys that each of its commits waits for. Where commits go on without them, the group can
 // always spare a member.

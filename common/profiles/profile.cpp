@@ -30,7 +30,8 @@ ReportPtr AskMembers(const Facts& facts, const Members& members) {
   Report report;
   if (Problem failure = Failure(*facts.profile, [&] { report = facts.profile->probe.ask(facts, members); }))
     report.unknown = std::move(failure);
-  report.ever_answered = report.ever_answered || (facts.report && facts.report->ever_answered);
+  if (report.heard || (facts.report && facts.report->answered_as == facts.profile->name))
+    report.answered_as = facts.profile->name;
   for (auto& [uid, member] : report.members) {
     const MemberReport* last = facts.report ? facts.report->Of(uid) : nullptr;
     if (last != nullptr) member.healthy_since = last->problem ? facts.now : last->healthy_since;
@@ -39,10 +40,9 @@ ReportPtr AskMembers(const Facts& facts, const Members& members) {
   return std::make_shared<const Report>(std::move(report));
 }
 
-void Describe(const Profile& profile, const Facts& facts, rules::Group& group) {
-  if (!profile.probe.describe) return;
-  if (Problem failure = Failure(profile, [&] { profile.probe.describe(facts, group); }))
-    group.unknown = std::move(failure);
+void Describe(const Profile& profile, const Facts& facts, rules::Reading& reading) {
+  if (Problem failure = Failure(profile, [&] { profile.probe.describe(facts, reading); }))
+    reading.unknown = std::move(failure);
 }
 
 void MeasureLag(const Facts& facts, const Members& members, rules::Group& group) {
@@ -76,8 +76,7 @@ Reply SwitchoverReplyTo(const Status& call) {
   if (call) return {};
   const Error& error = call.error();
   if (error.Conflict()) return {Reply::Kind::kStale, error.message};
-  const bool turned_down = error.http_status / 100 == 4 && error.http_status != 408 && error.http_status != 429;
-  return {turned_down ? Reply::Kind::kRefused : Reply::Kind::kUnclear, error.message};
+  return {error.kind == Error::Kind::kDeclined ? Reply::Kind::kRefused : Reply::Kind::kUnclear, error.message};
 }
 
 }  // namespace ballast::profiles

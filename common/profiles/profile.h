@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/application_profile.h"
 #include "common/kube/client.h"
 #include "common/profiles/facts.h"
 #include "common/profiles/members.h"
@@ -14,19 +15,9 @@
 // state, does I/O only through the Members that it is handed, and may be called from any thread.
 namespace ballast::profiles {
 
-// A chart or an operator that spreads one application over several StatefulSets.
-struct Convention {
-  std::string name;
-  kube::LabelSelector pods;         // the pod template must match it,
-  std::vector<std::string> images;  // and run an image whose name starts with one of these, if any are given
-  std::vector<std::string> same;    // StatefulSets join if their pods agree on these labels. The first must be set
-  bool one_set_at_a_time = false;   // each StatefulSet holds one copy of the data
-};
-
 // Which workloads run the application, and which pods are its members.
 struct Recognise {
-  std::function<bool(const kube::StatefulSet&)> stateful_set;
-  std::vector<Convention> conventions;
+  std::vector<api::Recognition> ways;  // of one that is written as data. The catalogue has those of the others
   std::vector<OperatorKind> operators;
   // For groups that name the operator's object in spec.targetName, and have no selector. A pod may match any one. The
   // first also fills in a class's absent label selectors.
@@ -37,9 +28,10 @@ struct Recognise {
 struct Probe {
   // Asks the members. facts.report is the answer to the last call, if there was one.
   std::function<Report(const Facts&, const Members&)> ask;
-  // `group` arrives as Kubernetes shows it: a voter for each pod and for each absent StatefulSet ordinal, with the
-  // first ordinal as the likely primary. This corrects it from the facts, and removes pods that are not members. Pure.
-  std::function<void(const Facts&, rules::Group&)> describe;
+  // Makes the reading. It arrives as Kubernetes shows it: a voter for each pod and for each absent StatefulSet ordinal,
+  // the first ordinal as the likely primary, and an assumed majority. This corrects it from the facts, removes pods
+  // that are not members, and adds the application's needs. Pure.
+  std::function<void(const Facts&, rules::Reading&)> describe;
   // Pod annotations that the application writes, and that must be kept for these two.
   std::vector<std::string> pod_annotations;
   // Whether its member list names pods, so that it can join StatefulSets.
@@ -48,7 +40,7 @@ struct Probe {
   bool optional = false;
 };
 
-// How to move the primary. `describe` says in group.handover if that cannot be done.
+// How to move the primary. `describe` says in its handover if that cannot be done.
 struct Promote {
   // Asks for what only a switchover needs to know, such as the standbys' lag.
   std::function<void(const Facts&, const Members&, rules::Group&)> measure;
@@ -64,9 +56,6 @@ struct Profile {
   Recognise recognise;
   Probe probe;
   Promote promote;
-  // It came after the first release. So that release's CRDs refuse its name, and its workloads may have run as generic
-  // ones, which recognising them must not harm.
-  bool newer = false;
 };
 
 // These call a part of the group's profile, if it has that part. An exception from it becomes a problem of that group.
@@ -74,14 +63,14 @@ struct Profile {
 inline bool AsksMembers(const Facts& facts) { return facts.profile != nullptr && facts.profile->probe.ask; }
 // Null for a profile that asks nobody.
 ReportPtr AskMembers(const Facts& facts, const Members& members);
-void Describe(const Profile& profile, const Facts& facts, rules::Group& group);
+void Describe(const Profile& profile, const Facts& facts, rules::Reading& reading);
 void MeasureLag(const Facts& facts, const Members& members, rules::Group& group);
 rules::SwitchoverReply RequestSwitchover(const Facts& facts, const rules::Member& from, const rules::Member& to,
                                          const kube::Client& api, const Members& members);
 // Takes a request back from the operator's object: one that is abortable, or a leftover.
 Status WithdrawSwitchover(const Facts& facts, const kube::Client& api);
 
-// What the outcome of an HTTP call means for the switchover that it asked for.
+// What the outcome of a call means for the switchover that it asked for.
 rules::SwitchoverReply SwitchoverReplyTo(const Status& call);
 
 }  // namespace ballast::profiles

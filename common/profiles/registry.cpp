@@ -6,11 +6,16 @@
 #include "common/api/names.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/profiles/readings.h"
 
 namespace ballast::profiles {
 
 Registry::Registry(std::vector<Profile> profiles) : profiles_(std::move(profiles)) {
-  profiles_.push_back(Generic());
+  profiles_.push_back({"generic", {}, {.describe = DescribeByReadiness}});
+  for (CatalogueEntry& entry : catalogue_) {
+    if (const Profile* profile = Find(entry.profile); profile != nullptr && entry.ways.empty())
+      entry.ways = profile->recognise.ways;
+  }
   for (const Profile& profile : profiles_)
     std::ranges::copy(profile.probe.pod_annotations, std::back_inserter(pod_annotations_));
 }
@@ -25,10 +30,24 @@ const Profile& Registry::ProfileOf(const kube::StatefulSet& set) const {
   if (const Profile* named = Find(Trim(set.annotations.Get(api::kProfileAnnotation)));
       named != nullptr && !named->recognise.selectors)
     return *named;
-  for (const Profile& profile : profiles_) {
-    if (profile.recognise.stateful_set && profile.recognise.stateful_set(set)) return profile;
+  for (const CatalogueEntry& entry : catalogue_) {
+    if (const Profile* profile = !entry.profile.empty() && entry.Matches(set) ? Find(entry.profile) : nullptr)
+      return *profile;
   }
   return profiles_.back();
+}
+
+Needs Registry::NeedsOf(const kube::StatefulSet& set) const {
+  const auto found = std::ranges::find_if(catalogue_, [&](const CatalogueEntry& entry) {
+    return entry.needs != Needs::kUnknown && entry.Matches(set, entry.needs < Needs::kUnknown);
+  });
+  return found == catalogue_.end() ? Needs::kUnknown : found->needs;
+}
+
+const CatalogueEntry* Registry::ConventionOf(const kube::StatefulSet& set) const {
+  const auto found = std::ranges::find_if(
+      catalogue_, [&](const CatalogueEntry& entry) { return !entry.join_by.empty() && entry.Matches(set); });
+  return found == catalogue_.end() ? nullptr : &*found;
 }
 
 const Profile* Registry::ProfileOf(const kube::Resource& operator_kind) const {

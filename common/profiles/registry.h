@@ -18,14 +18,17 @@ struct OperatorRef {
 // The profiles that a program knows. Each program makes one and passes it on, and a test can make its own. Immutable.
 class Registry {
  public:
-  // In the order in which they are asked to recognise a StatefulSet. What none recognises is generic.
+  // It adds the generic profile, and the catalogue.
   explicit Registry(std::vector<Profile> profiles);
 
   const std::vector<Profile>& All() const { return profiles_; }
   // Null for a name that is not known.
   const Profile* Find(std::string_view name) const;
-  // The one that its annotation names, or else the first that recognises it.
+  // The one that its annotation names, or else the catalogue's, or else the generic one.
   const Profile& ProfileOf(const kube::StatefulSet& set) const;
+  Needs NeedsOf(const kube::StatefulSet& set) const;
+  // The entry that joins it with other StatefulSets; null if none.
+  const CatalogueEntry* ConventionOf(const kube::StatefulSet& set) const;
   // Null for a kind that no profile has.
   const Profile* ProfileOf(const kube::Resource& operator_kind) const;
 
@@ -42,16 +45,12 @@ class Registry {
 
  private:
   std::vector<Profile> profiles_;
+  std::vector<CatalogueEntry> catalogue_ = ReadCatalogue();
   std::vector<std::string> pod_annotations_;
 };
 
 bool Selects(const std::vector<kube::LabelSelector>& selectors, const kube::Labels& labels);
 // The labels that every pod which matches must have. Where several values will do, the first.
 kube::Labels RequiredLabels(const kube::LabelSelector& selector);
-
-// Any application whose Ready pods are its healthy voters.
-Profile Generic();
-// Its `describe`.
-void DescribeByReadiness(const Facts& facts, rules::Group& group);
 
 }  // namespace ballast::profiles

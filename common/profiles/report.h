@@ -4,11 +4,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/result.h"
 #include "common/base/time.h"
-#include "common/rules/quorum/group.h"
+#include "common/rules/quorum/needs.h"
 
 // What a group's members said when they were asked. Every probe answers in this form, whatever its application.
 namespace ballast::profiles {
@@ -22,14 +23,22 @@ struct MemberReport {
   bool synchronous = false;          // a standby that commits wait for
   std::optional<std::int64_t> term;  // of leadership: Raft's term, or PostgreSQL's timeline
   Problem problem;                   // why it is not healthy
+  bool silent = false;               // that is only our failure to ask it, and neither its own word nor a peer's
   WallTime healthy_since;            // set only if an earlier probe found a problem
   WallTime troubled_since;           // when probes first found a problem, if there is one
   Problem unfit;                     // why it must not be promoted
   std::string session;               // a token for the next probe, which saves logging in again
   std::optional<rules::Lag> lag;
-  Problem veto;                      // why it must not stop now, whatever the count says
   std::optional<std::string> shard;  // of a store in which each shard has a leader; `leads` is then about that
   std::vector<std::string> answers;  // for people: what it was asked, and what was read in its replies
+
+  // The first word against it stands, and any word is better than silence.
+  void Blame(std::string why) {
+    if (!problem || std::exchange(silent, false)) problem = std::move(why);
+  }
+  void Miss(std::string why) {
+    if (!problem) problem = std::move(why), silent = true;
+  }
 };
 
 // An entry of the application's own member list. It may have no pod.
@@ -41,15 +50,14 @@ struct ListedMember {
 };
 
 struct Report {
-  bool ever_answered = false;                   // as this application, now or to an earlier probe
+  bool heard = false;                           // as this application, in this probe
+  std::string answered_as;                      // the profile, if this probe or an earlier one was heard
   Problem unknown;                              // why the answers say nothing about the group, and how to mend that
   std::map<std::string, MemberReport> members;  // by pod UID
   std::optional<std::vector<ListedMember>> member_list;
   std::optional<std::string> cluster_id;
-  bool heard = false;     // as this application, in this probe. It is for newer profiles, which must pass a trial
-  Problem one_at_a_time;  // why no more than one member may be unavailable
+  std::vector<rules::Need> needs;
   std::optional<api::MinHealthy> min_healthy;  // where the application itself says how many it needs
-  int shards = 0;
 
   // For a primary with standbys.
   int synchronous_standbys = 0;

@@ -22,7 +22,7 @@ Report AskInRound(const Facts& facts, const Members& members, std::span<const ap
   const auto round = Round::Of(facts, members, logins);
   if (!round) return {.unknown = round.error().message};
   Report report = ask(*round);
-  if (!report.heard && !round->pods.empty()) {
+  if (!report.heard && !report.unknown && !round->pods.empty()) {
     const kube::Pod& first = *round->pods.front();
     report.unknown = fmt::format("{} {}. {}", first.name, report.members[first.uid].problem.value_or("is silent"),
                                  CredentialsAdvice(logins));

@@ -49,6 +49,7 @@ gate::Verdict CannotCheck(const groups::Snapshot& cache, const gate::Disruption&
     const api::QuorumSettings quorum = cache.QuorumOf(*group);
     unknown.group = group->Key();
     unknown.only_warns = evicts ? quorum.OnlyWarns() : quorum.OnDelete() != api::Deletes::kRefuse;
+    unknown.one_workload = group->StatefulSets().size() == 1;
     if (!unknown.only_warns) break;
   }
   return {{std::move(unknown)}};

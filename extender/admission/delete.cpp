@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "common/gate/exemptions.h"
 #include "common/groups/live_snapshot.h"
@@ -31,6 +32,14 @@ kube::StatefulSetPtr ScaledDown(const Review& review, const kube::StatefulSetPtr
       (after.first_ordinal <= before.first_ordinal && end(after) >= end(before)))
     return nullptr;
   return std::make_shared<const kube::StatefulSet>(std::move(after));
+}
+
+// Takes out the refusals of the groups that the workload's stop ends as a whole, and says whether there were any.
+bool ExcuseStop(gate::Verdict& verdict) {
+  const bool excused = std::erase_if(verdict.refusals, std::mem_fn(&gate::GroupRefusal::one_workload)) > 0;
+  for (gate::GroupRefusal& each : verdict.refusals)
+    each.refusal.message += ". The group has several workloads, so stopping them all takes the override";
+  return excused;
 }
 
 }  // namespace
@@ -77,14 +86,14 @@ Admission DeleteWebhook::AdmitScale(const Review& review) {
   if (groups.empty()) return {};
 
   const gate::Disruption disruption{gate::Disruption::Kind::kScaleDown, {{pod->ns, pod->name}}, review.dry_run, scaled};
-  const gate::Verdict verdict = Decide(disruption, *pod, review.deadline);
-  if (scaled->replicas == 0) {
-    if (verdict.refusals.empty()) return {};
-    return {.warnings = {fmt::format(
-                "scaling {} to zero leaves group {} without its quorum. Ballast takes that for a deliberate stop",
-                scaled->name, Join(groups))}};
-  }
+  gate::Verdict verdict = Decide(disruption, *pod, review.deadline);
+  const bool stops = scaled->replicas == 0 && ExcuseStop(verdict);
   Admission admission = Answer(disruption, *pod, verdict);
+  if (stops) {
+    admission.warnings.push_back(
+        fmt::format("scaling {} to zero leaves group {} without its quorum. Ballast takes that for a deliberate stop",
+                    scaled->name, Join(groups)));
+  }
   if (!review.dry_run) reporter_.Judged(Action::kScaleDown, *pod, verdict, admission.message);
   return admission;
 }
@@ -101,7 +110,7 @@ std::vector<std::string> DeleteWebhook::GroupsWith(const kube::PodPtr& pod, Mono
 }
 
 gate::Verdict DeleteWebhook::Decide(const gate::Disruption& disruption, const kube::Pod& pod, MonoTime deadline) {
-  const Result<gate::Verdict> verdict = approvals_.Decide(disruption, deadline);
+  Result<gate::Verdict> verdict = approvals_.Decide(disruption, deadline);
   // The pod itself shows this much, even when nothing else can be read.
   const bool deletes = disruption.kind == gate::Disruption::Kind::kDelete;
   if (!verdict && deletes && (!pod.ready || pod.marked_for_disruption || gate::IsBeingTakenDown(view_, pod))) return {};
@@ -113,7 +122,10 @@ gate::Verdict DeleteWebhook::Decide(const gate::Disruption& disruption, const ku
   groups::LiveSnapshot cluster(view_, reader);
   bool taken_down = false;
   std::ignore = cluster.Settle([&] { taken_down = gate::IsBeingTakenDown(cluster, pod); });
-  return taken_down || DeploymentIsTakenDown(api_.Until(deadline), pod) ? gate::Verdict() : *verdict;
+  const DeploymentState deployment = DeploymentOf(api_.Until(deadline), pod);
+  if (taken_down || deployment == DeploymentState::kDeleted) return {};
+  if (deployment == DeploymentState::kStopping) ExcuseStop(*verdict);
+  return *verdict;
 }
 
 Admission DeleteWebhook::WarnOfGroups(const std::string& class_name) const {

@@ -6,8 +6,11 @@
 // A written group may select a Deployment's pods. Ballast watches no Deployments, so this asks the API server.
 namespace ballast::extender {
 
-// Whether the pod's ReplicaSet or Deployment is gone, is being deleted, or is meant to have no pods now. False when
-// that cannot be read.
-bool DeploymentIsTakenDown(const kube::Client& api, const kube::Pod& pod);
+enum class DeploymentState {
+  kRunning,   // also when that cannot be read, and for a pod that has no ReplicaSet
+  kStopping,  // it is meant to have no pods now: it is scaled to zero, or is being recreated
+  kDeleted,   // it or the pod's ReplicaSet is gone, or is being deleted
+};
+DeploymentState DeploymentOf(const kube::Client& api, const kube::Pod& pod);
 
 }  // namespace ballast::extender

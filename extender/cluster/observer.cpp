@@ -32,7 +32,7 @@ WorkQueue::Outcome Observer::Observe(const std::string& key) {
   const profiles::ReportPtr report = profiles::AskMembers(groups::FactsOf(view_, group), members_);
   view_.SetReport(key, report);
   // A network policy may hide thousands of recognised workloads, and waiting for them must not crowd out the others.
-  const bool hidden = profile->newer && !(report && report->heard) && MonoNow() - started > 1s;
+  const bool hidden = report && report->answered_as.empty() && MonoNow() - started > 1s;
   return hidden ? kWhileHidden : kPeriod;
 }
 

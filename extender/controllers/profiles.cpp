@@ -12,10 +12,9 @@ ProfileController::ProfileController(Caches& caches, const View& view, kube::Cli
     : view_(view),
       api_(std::move(api)),
       election_(election),
-      review_groups_(std::move(review_groups)),
       queue_("application profiles", [this](const std::string& /*key*/) { return Reconcile(); }) {
-  caches.application_profiles.OnChange([this](const auto& before, const auto& after) {
-    if (!before || !after || before->uid != after->uid || before->generation != after->generation) review_groups_();
+  caches.application_profiles.OnChange([this, review_groups = std::move(review_groups)](const auto& before, const auto& after) {
+    if (!before || !after || before->uid != after->uid || before->generation != after->generation) review_groups();
     queue_.Add(kAllProfiles);
   });
 }
@@ -26,9 +25,6 @@ void ProfileController::Start() {
 }
 
 WorkQueue::Outcome ProfileController::Reconcile() {
-  // The newer profiles can be named only once the CRDs have been upgraded, which brings no object to tell of it.
-  const bool served = view_.Serves(api::kApplicationProfiles);
-  if (std::exchange(served_, served).value_or(served) != served) review_groups_();
   if (!election_.IsLeader()) return 1s;
 
   for (const auto& profile : view_.Cached().application_profiles.All()) {

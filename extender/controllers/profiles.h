@@ -25,8 +25,6 @@ class ProfileController {
   const View& view_;
   const kube::Client api_;
   const kube::Election& election_;
-  const std::function<void()> review_groups_;
-  std::optional<bool> served_;  // only the queue's thread touches it
   WorkQueue queue_;
 };
 

@@ -58,12 +58,8 @@ void AddAnswers(const profiles::Report& report, const rules::Group& group, api::
   std::size_t room = 32 << 10;
   for (api::MemberStatus& shown : status.members) {
     const rules::Member& member = *std::ranges::find(group.members, shown.name, &rules::Member::name);
-    shown.veto = member.veto.value_or("");
-    // Its leader's name says more than the application's id for it.
-    const auto leader = std::ranges::find_if(
-        group.members, [&](const rules::Member& each) { return each.leads_shard && each.shard == member.shard; });
-    if (member.shard) shown.shard = leader == group.members.end() ? "unknown" : leader->name;
-    const profiles::MemberReport* answer = member.pod ? report.Of(member.pod->uid) : nullptr;
+    if (member.pod) shown.uid = member.pod->uid;
+    const profiles::MemberReport* answer = report.Of(shown.uid);
     for (const std::string& line : answer != nullptr ? answer->answers : std::vector<std::string>()) {
       if (room < kLongestAnswer) break;
       room -= shown.answers.emplace_back(line.substr(0, kLongestAnswer)).size();
@@ -145,9 +141,9 @@ WorkQueue::Outcome StatusController::Reconcile(const std::string& key, Pace pace
   const auto topology = view_.Nodes();
   const rules::VolumeAffinities affinity_of = view_.VolumesIn(group.ns);
   api::QuorumStatus quorum = rules::Summarise(*topology, group, affinity_of);
-  // The first release's CRD would drop these, and the status would never seem up to date.
-  if (facts.report && view_.Serves(api::kApplicationProfiles)) AddAnswers(*facts.report, group, quorum);
+  if (facts.report) AddAnswers(*facts.report, group, quorum);
   quorum.observed_generation = stored->generation;
+  quorum.observed_at = stored->status.observed_at;
   std::vector<api::Condition> conditions = stored->conditions;
   for (api::Condition& condition : rules::QuorumConditions(*topology, group, affinity_of, CoverageOf(group.ns))) {
     condition.observed_generation = stored->generation;
@@ -162,6 +158,7 @@ WorkQueue::Outcome StatusController::Reconcile(const std::string& key, Pace pace
     return RequeueAfter(group);
   }
 
+  if (quorum != stored->status) quorum.observed_at = facts.now;
   const auto written = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
                                   api::StatusPatch(*stored, {quorum, *holds, conditions}));
   if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();

@@ -1,69 +1,75 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "common/rules/quorum/group.h"
+#include "common/rules/quorum/needs.h"
 
-// Whether a group can spare a member. common/gate applies these rules to a request, and records what it approves.
+// Whether a group can spare some members. Evictions, deletes, scale-downs, preemption, repairs, rollouts and the plugin
+// all ask here. common/gate applies the answer to a request, and records what it approves.
 namespace ballast::rules {
 
-struct Tally {
-  int voters = 0;
-  int size = 0;     // the voters, or the desired size if that is larger
-  int quorum = 0;   // the healthy voters that the application needs today
-  int needed = 0;   // M: the quorum of `size`, so that a membership that shrinks does not lower the bar
-  int healthy = 0;  // before holds are deducted
-  int may_go = 0;   // healthy voters that could be disrupted now, holds deducted
+// A repair and a step of Ballast's own rollout are evictions.
+enum class Departure { kEviction, kPreemption, kDelete, kScaleDown };
 
-  bool Fragile() const { return voters <= needed; }
+// All members of one group, in place.
+using Leaving = std::span<const Member* const>;
+
+// Why some members may not leave.
+struct Shortfall {
+  Reason reason;
+  const Member* member = nullptr;  // the first of them that it is about
+  const Need* need = nullptr;      // null where nothing could be counted, and for one domain at a time
+  int staying = 0;
+  bool for_good = false;  // the need could spare nobody even if all were well, and no setting accepts that
+  std::string division;   // for one domain at a time: what divides the members, and the part that `member` is in
+  std::optional<std::string> part;
 };
 
-// Nothing when the group's size is not known.
-std::optional<Tally> Count(const Group& group);
+// What a group can spare at one moment. It counts once, so that each question costs little. The group must outlive it,
+// and it must outlive its answers.
+class Margin {
+ public:
+  explicit Margin(const Group& group);
 
-// Whether this member may be evicted or preempted. Its own hold is ignored, so a retry is decided afresh.
-Objection MayDisrupt(const Group& group, const Member& member);
+  // Every need must keep its number, counting only members that serve and are not held. The holds of those that leave
+  // are ignored, so a retry is decided afresh.
+  std::optional<Shortfall> Against(Departure departure, Leaving leaving) const;
+  // The same, in words.
+  Objection Refuse(Departure departure, Leaving leaving) const;
+  // How many serving voters could be evicted together now.
+  int MayGo() const;
 
-// The same for a delete, which is never refused for a member that is known to be unhealthy or is being scaled away.
-Objection MayDelete(const Group& group, const Member& member);
-// Whether these members may be scaled away together. Only quorum counts, not quorum.maxUnavailable: they are not meant
-// to come back.
-Objection MayScaleDown(const Group& group, std::span<const Member* const> leaving);
-// False while the application cannot be asked.
-bool KnownUnhealthy(const Group& group, const Member& member);
+ private:
+  // A way to divide the voters, of which only one part may be unavailable at a time.
+  struct Division {
+    std::string name;
+    std::optional<std::string> (*part_of)(const Member&);
+  };
 
-// Whether an approval must be recorded first. One that is already on its way out cannot come back to count.
-bool NeedsHold(const Member& member);
+  const std::vector<std::size_t>& NeedsWith(const Member& member) const;
+  std::optional<Reason> Unjudgeable(Leaving judged) const;
+  std::optional<Shortfall> Keeps(std::size_t need, const Member& member, Leaving leaving) const;
+  std::optional<Shortfall> WithinOnePart(const Member& member, Leaving leaving) const;
+  int CountingAmong(Leaving leaving, std::size_t need) const;
 
-// Whether the API server would refuse the eviction after we had allowed it. Our hold would then only starve the peers
-// that the budget's owner is waiting for.
-Objection BudgetObjection(const kube::Pod& pod, std::span<const kube::BudgetPtr> budgets_of_namespace);
-
-struct Override {
-  bool active = false;
-  Problem ignored;  // why an annotation that is there has no effect
-
-  // For the end of a refusal: "annotate the pod or its node with …".
-  std::string Advice(std::string_view what_to_annotate) const;
+  const Group& group_;
+  const std::optional<Tally> tally_;
+  const std::vector<Need> needs_;
+  std::vector<std::vector<std::size_t>> needs_with_;  // by member, as indexes of needs_
+  std::vector<int> counting_;                         // by need
+  std::vector<const Member*> unavailable_;            // the voters that do not count
+  int unnamed_ = 0;                                   // the voters that have no entry among the members
+  std::vector<Division> divisions_;
 };
 
-// Reads ballast.dev/allow-disruption-until from a pod and its node, which may be null; or from another kind of object.
-Override ReadOverride(const kube::Object& pod, const kube::Node* node, WallTime now,
-                      const char* kind_of_object = "pod");
-
-// A refusal as the person who is draining sees it: the cause, and the way around it.
-std::string ExplainEviction(const kube::Pod& pod, const Refusal& refusal, const Override& override);
-
-// Of the holds in force, those that still stand for something that the pods do not show.
-std::vector<api::Hold> OutstandingHolds(const Group& group);
-
-// Adds the hold, or renews the one that its pod has for a like purpose.
-void SetHold(std::vector<api::Hold>& holds, api::Hold hold);
-
-// "db-1 is not Ready, db-2 has no pod"; empty when every voter is there and healthy.
-std::string DescribeUnavailable(const Group& group, const Member* except = nullptr);
+inline Objection MayLeave(const Group& group, Departure departure, Leaving leaving) {
+  return Margin(group).Refuse(departure, leaving);
+}
+inline Objection MayDisrupt(const Group& group, const Member& member, Departure departure = Departure::kEviction) {
+  return MayLeave(group, departure, std::array{&member});
+}
 
 }  // namespace ballast::rules

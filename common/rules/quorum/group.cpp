@@ -1,21 +1,37 @@
 #include "common/rules/quorum/group.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ballast::rules {
 namespace {
 
-int ExistingVoters(const Group& group) {
-  return static_cast<int>(std::ranges::count_if(group.members, [](const Member& member) {
-    return member.votes && member.pod && member.health != Health::kSettingUp;
-  }));
+// A member whose pod is away is still a voter, and a setup Job's pod is none yet.
+int KnownVoters(const Reading& reading) {
+  return static_cast<int>(std::ranges::count_if(
+      reading.members, [](const Member& member) { return member.votes && member.health != Health::kSettingUp; }));
+}
+
+// The ReplicaSets of one Deployment are one workload.
+std::string_view WorkloadOf(const Member& member) {
+  if (member.stateful_set) return member.stateful_set->name;
+  if (!member.pod || member.pod->owner_name.View().empty()) return member.name;
+  const std::string_view owner = member.pod->owner_name.View();
+  const std::string hash = "-" + std::string(member.pod->labels.Get("pod-template-hash"));
+  return owner.ends_with(hash) ? owner.substr(0, owner.size() - hash.size()) : owner;
 }
 
 }  // namespace
 
 void Member::MarkUnhealthy(std::string why) {
-  if (!Healthy()) return;
+  if (Down()) return;
   health = Health::kUnhealthy;
+  detail = std::move(why);
+}
+
+void Member::MarkUnknown(std::string why) {
+  if (!Healthy()) return;
+  health = Health::kUnknown;
   detail = std::move(why);
 }
 
@@ -42,18 +58,27 @@ std::string Member::State() const {
     case Health::kNotReady:
       return "is not Ready";
     case Health::kUnhealthy:
+    case Health::kUnknown:
       break;
   }
   return detail;
 }
 
-const Member* Group::FindPod(std::string_view uid) const {
+const Member* Reading::FindPod(std::string_view uid) const {
   const auto found =
       std::ranges::find_if(members, [uid](const Member& member) { return member.pod && member.pod->uid == uid; });
   return found == members.end() ? nullptr : &*found;
 }
 
-const Member* Group::Primary() const {
+bool Reading::OneWorkload() const {
+  std::set<std::string_view> workloads;
+  for (const Member& member : members) {
+    if (member.TakesSeat()) workloads.insert(WorkloadOf(member));
+  }
+  return workloads.size() <= 1;
+}
+
+const Member* Reading::Primary() const {
   const auto found = std::ranges::find_if(members, &Member::primary);
   return found == members.end() ? nullptr : &*found;
 }
@@ -65,13 +90,18 @@ const api::Hold* Group::DisruptionHold(const Member& member) const {
   return found == holds.end() ? nullptr : &*found;
 }
 
-std::optional<int> Group::Voters() const {
-  // Without a desired size, each member that went would lower the bar for the next.
-  if (actual_voters || !desired_voters) return actual_voters;
-  return std::max(*desired_voters, ExistingVoters(*this));
+bool Group::Counts(const Member& member) const {
+  // Nothing will refuse the delete of one that is being scaled away.
+  return member.Healthy() && !member.scaled_away && !member.settles && DisruptionHold(member) == nullptr;
 }
 
-int Group::PlannedVoters() const { return desired_voters.value_or(actual_voters.value_or(ExistingVoters(*this))); }
+std::optional<int> Reading::Voters() const {
+  // Without a desired size, each member that went would lower the bar for the next.
+  if (actual_voters || !desired_voters) return actual_voters;
+  return std::max(*desired_voters, KnownVoters(*this));
+}
+
+int Reading::PlannedVoters() const { return desired_voters.value_or(actual_voters.value_or(KnownVoters(*this))); }
 
 int Group::DomainCap() const {
   const int voters = PlannedVoters();

@@ -25,7 +25,8 @@ enum class Health {
   kNodeNotReady,
   kStopped,
   kNotReady,
-  kUnhealthy,  // Ready, but the application says otherwise or cannot be asked
+  kUnhealthy,  // Ready, but it, its peers or its operator say otherwise
+  kUnknown,    // Ready, but it could not be asked, or its trouble may be an election
 };
 
 // How far a standby is behind. With neither figure, the application itself promotes no member that is behind.
@@ -41,8 +42,7 @@ struct Member {
   kube::PodPtr pod;    // null while away
   kube::NodePtr node;  // null unless the pod is on a known node
   Health health = Health::kHealthy;
-  std::string detail;    // for kUnhealthy
-  bool unasked = false;  // for kUnhealthy: the pod is newer than the last probe, or its trouble may be an election
+  std::string detail;  // for kUnhealthy and kUnknown
   bool votes = true;
   bool joining = false;  // has no vote, but is expected to get one
   bool primary = false;
@@ -50,21 +50,22 @@ struct Member {
   bool scaled_away = false;
   std::vector<std::string> claims;
   bool electable = true;              // false for one that is never the primary, such as an arbiter
-  bool up_to_date = true;             // false for a standby that the application would pass over in a failover now
   Problem unfit;                      // why it must not be promoted now: "is fenced"
   std::optional<Lag> lag;             // none while unknown
   std::optional<std::string> domain;  // under quorum.oneDomainAtATime; none while unknown
   kube::StatefulSetPtr stateful_set;  // null if it has none
   std::optional<WallTime> settles;    // set while it has been healthy for less than quorum.settleTime
-  Problem veto;                       // why its application says that it must not stop now
-  std::optional<std::string> shard;   // where each shard has a leader, and must keep a member
+  std::optional<std::string> shard;  // none while unknown, and in a store that has none
   bool leads_shard = false;
 
+  // A member is serving, down or unknown. One that is unknown does not count, and is not free to go either.
   bool Healthy() const { return health == Health::kHealthy; }
+  bool Down() const { return !Healthy() && health != Health::kUnknown; }
   // Whether placement counts it. A learner is placed as the voter that it will be.
   bool TakesSeat() const { return votes || joining; }
-  // Keeps a worse state that Kubernetes already shows.
+  // Both keep a worse state that is already known.
   void MarkUnhealthy(std::string why);
+  void MarkUnknown(std::string why);
   // "is healthy", "is not Ready" and so on.
   std::string State() const;
 };
@@ -93,49 +94,61 @@ struct ProbeState {
   std::string silence;  // what the members did in place of answering, and how to mend that
 };
 
-// One clustered application at one moment: all that the rules may know.
-struct Group {
-  std::string ns;
-  std::string name;
+using api::Need;
+
+// All that a profile has to say: the state of each member, and what the application needs of them.
+struct Reading {
   std::vector<Member> members;
   std::optional<int> desired_voters;
-  std::optional<int> desired_pods;   // of those voters, where the others run outside the cluster
   std::optional<int> actual_voters;  // only where the application itself has told us
-  api::MinHealthy min_healthy;
-  api::QuorumSettings quorum;
-  Problem one_at_a_time;           // why no more than one voter may be unavailable, whatever quorum allows
-  bool one_set_at_a_time = false;  // each StatefulSet holds one copy of the data
-  api::ClassPtr scheduling_class;
-  std::vector<api::Hold> holds;  // those in force
-  bool found_by_namespace = false;
+  api::MinHealthy min_healthy;       // the quorum, for any number of voters
+  bool assumed = true;               // that quorum is only the careful side, and not known to be the application's
+  std::vector<Need> needs;           // beside the quorum
+  Objection unusable;                // the group or its class cannot be read, so nothing can be judged
+  Problem unknown;                   // why its members' health cannot be known now; placement does not need it
+  bool stopping = false;             // its operator has been told to stop or remove it
   bool first_primary_is_a_race = false;
-  bool switching_over = false;
-  bool stopping = false;            // its operator has been told to stop or remove it
-  Objection unusable;               // the group or its class cannot be read, so nothing can be judged
-  Problem unknown;                  // why its members' health cannot be known now; placement does not need it
-  std::optional<ProbeState> probe;  // none for a profile that asks no member
   Handover handover;
+
+  // Sets the quorum that the application is known to need.
+  void Require(api::MinHealthy quorum) { min_healthy = quorum, assumed = false; }
+  const Member* FindPod(std::string_view uid) const;
+  const Member* Primary() const;
+  // Whether one StatefulSet, Deployment or other owner makes all the voters.
+  bool OneWorkload() const;
+  // N for disruptions: the real membership, or else the larger of the desired size and the voters that exist.
+  std::optional<int> Voters() const;
+  // N for placement.
+  int PlannedVoters() const;
+};
+
+// One clustered application at one moment, with its owner's settings and Ballast's own records: all that the rules may
+// know.
+struct Group : Reading {
+  std::string ns;
+  std::string name;
+  api::QuorumSettings quorum;
+  api::ClassPtr scheduling_class;
+  std::vector<api::Hold> holds;    // those in force
+  bool one_set_at_a_time = false;  // each StatefulSet holds one copy of the data
+  bool found_by_namespace = false;
+  bool switching_over = false;
+  std::optional<ProbeState> probe;  // none for a profile that asks no member
   api::SwitchoverStatus switchover;
   std::optional<std::string> paused_by;  // the object with the pause annotation
-  int shards = 0;                        // a failover in one takes a majority of their leaders
   api::OperationStatus operations;
   bool run_by_operator = false;
 
   std::string Key() const { return kube::Key(ns, name); }
   bool GoesByGuess() const { return probe && probe->kind == ProbeState::Kind::kGuessed; }
-  const Member* FindPod(std::string_view uid) const;
-  const Member* Primary() const;
   // Null if the class asks nothing of the primary.
   const api::PrimaryPolicy* PrimaryPolicy() const {
     return scheduling_class && scheduling_class->primary ? &*scheduling_class->primary : nullptr;
   }
-  // The hold of an eviction or preemption that was approved for this member.
+  // The hold of a disruption that was approved for this member.
   const api::Hold* DisruptionHold(const Member& member) const;
-
-  // N for disruptions: the real membership, or else the larger of the desired size and the voters that exist.
-  std::optional<int> Voters() const;
-  // N for placement.
-  int PlannedVoters() const;
+  // Whether others may rely on it to stay: it is serving, has settled, and has not been cleared to go.
+  bool Counts(const Member& member) const;
   // The most voters that one failure domain may hold.
   int DomainCap() const;
 };

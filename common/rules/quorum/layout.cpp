@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "common/base/stable_sort.h"
@@ -33,9 +32,10 @@ class Mender {
   }
 
  private:
-  // The other voters in each domain of one key, and the domain that the member is in.
+  // The others of one spread in each domain of one key, and the domain that the member is in.
   struct Load {
     const Axis* axis = nullptr;
+    int cap = 0;
     std::map<DomainId, int> others;
     DomainId own = kNoDomain;
 
@@ -76,15 +76,17 @@ class Mender {
 
   std::vector<Load> LoadsBeside(const Member& member) const {
     std::vector<Load> loads;
-    for (const std::string& key : keys_) {
-      Load& load = loads.emplace_back(Load{&topology_.Along(key)});
-      for (const Member& each : group_.members) {
-        const auto name = each.votes ? DomainOf(topology_, each, affinity_of_, key) : std::nullopt;
-        const DomainId domain = name ? load.axis->Find(*name) : kNoDomain;
-        if (each.name == member.name) {
-          load.own = domain;
-        } else if (domain != kNoDomain) {
-          ++load.others[domain];
+    for (const Spread& spread : SpreadsOf(group_, member)) {
+      for (const std::string& key : keys_) {
+        Load& load = loads.emplace_back(Load{&topology_.Along(key), spread.cap});
+        for (const Member& each : group_.members) {
+          const auto name = each.votes && spread.Has(each) ? DomainOf(topology_, each, affinity_of_, key) : std::nullopt;
+          const DomainId domain = name ? load.axis->Find(*name) : kNoDomain;
+          if (each.name == member.name) {
+            load.own = domain;
+          } else if (domain != kNoDomain) {
+            ++load.others[domain];
+          }
         }
       }
     }
@@ -93,9 +95,8 @@ class Mender {
 
   std::optional<Move> MoveOut(const Member& member, const std::string& key) {
     const std::vector<Load> loads = LoadsBeside(member);
-    const int cap = group_.DomainCap();
     const auto no_room = [&](const Load& load) {
-      const auto full = std::ranges::count_if(load.others, [&](const auto& each) { return each.second >= cap; });
+      const auto full = std::ranges::count_if(load.others, [&](const auto& each) { return each.second >= load.cap; });
       return load.axis->key == key && full == std::ssize(load.axis->names);
     };
     if (std::ranges::any_of(loads, no_room)) return std::nullopt;
@@ -109,7 +110,7 @@ class Mender {
              std::ranges::all_of(loads, [&](const Load& load) {
                const DomainId domain = load.axis->domain_of[node];
                if (domain == load.own) return load.axis->key != key;
-               return domain != kNoDomain && load.In(domain) < cap;
+               return domain != kNoDomain && load.In(domain) < load.cap;
              });
     };
     for (const VolumeAffinities& volumes : {affinity_of_, VolumeAffinities(Unbound)}) {
@@ -137,36 +138,68 @@ class Mender {
 }  // namespace
 
 std::string Violation::Describe() const {
-  return fmt::format("losing {}={} ({}) would leave {} of the {} voters that quorum needs", key, domain, Join(voters),
-                     left, needed);
+  return fmt::format("losing {}={} ({}) would leave {} of the {} {}", key, domain, Join(voters), left, need.Needed(),
+                     need.name == "voters" ? "voters that quorum needs" : "that it needs for " + need.name);
 }
 
 std::vector<Violation> FindViolations(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of,
                                       const std::string& key) {
-  const int needed = group.min_healthy.Of(group.Voters().value_or(group.PlannedVoters()));
-  std::map<std::string, std::set<std::string>> residents;
-  std::set<std::string> placed;
+  std::map<std::string, std::optional<std::string>> places;  // by member; no domain on a node without the label
+  std::vector<std::string> voters;
   for (const Member& member : group.members) {
-    const auto domain = member.votes ? DomainOf(topology, member, affinity_of, key) : std::nullopt;
-    if (domain) residents[*domain].insert(member.name);
-    if (domain || (member.votes && member.node)) placed.insert(member.name);
+    const auto domain = DomainOf(topology, member, affinity_of, key);
+    if ((domain || member.node) && places.try_emplace(member.name, domain).second && member.votes)
+      voters.push_back(member.name);
   }
+  // A layout is about the voters that the application has today, whatever their number is meant to be.
+  const int size = group.Voters().value_or(group.PlannedVoters());
+  std::vector<Need> needs{{Need::Kind::kQuorum, "voters", voters, size, size - group.min_healthy.Of(size)}};
+  std::ranges::copy_if(group.needs, std::back_inserter(needs),
+                       [](const Need& need) { return TraitsOf(need.kind).layout && need.members && need.spare > 0; });
+
   std::vector<Violation> violations;
-  for (const auto& [domain, voters] : residents) {
-    const auto left = static_cast<int>(placed.size() - voters.size());
-    if (left < needed) violations.push_back({key, domain, {voters.begin(), voters.end()}, left, needed});
+  for (Need& need : needs) {
+    std::map<std::string, std::vector<std::string>> residents;
+    int placed = 0;
+    const std::vector<std::string> members = std::exchange(need.members, std::nullopt).value();
+    for (const std::string& name : members) {
+      const auto place = places.find(name);
+      if (place == places.end()) continue;
+      ++placed;
+      if (place->second) residents[*place->second].push_back(name);
+    }
+    for (auto& [domain, names] : residents) {
+      const int left = placed - static_cast<int>(names.size());
+      if (left < need.Needed()) violations.push_back({key, domain, std::move(names), left, need});
+    }
   }
-  SortStably(violations, &Violation::left);
+  std::ranges::stable_sort(violations, {}, [](const Violation& each) { return std::pair(each.need.kind, each.left); });
   return violations;
 }
 
 std::vector<Violation> FindCrowding(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of,
                                     const std::string& key) {
   std::vector<Violation> violations = FindViolations(topology, group, affinity_of, key);
-  const int voters = group.Voters().value_or(group.PlannedVoters());
-  std::erase_if(violations,
-                [&](const Violation& each) { return std::ssize(each.voters) <= std::max(1, voters - each.needed); });
+  std::erase_if(violations, [](const Violation& each) {
+    return !TraitsOf(each.need.kind).spreads || std::ssize(each.voters) <= std::max(1, each.need.spare);
+  });
   return violations;
+}
+
+Problem WeakestDomain(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of) {
+  for (const std::string& key : group.quorum.TopologyKeys()) {
+    bool placed = false;
+    for (const Member& member : group.members) {
+      if (!member.votes) continue;
+      const auto domain = DomainOf(topology, member, affinity_of, key);
+      if (!domain && member.node) return fmt::format("{} is on a node without the label {}", member.name, key);
+      placed = placed || domain;
+    }
+    if (!placed) return "no voter has a node yet";
+    if (const auto violations = FindViolations(topology, group, affinity_of, key); !violations.empty())
+      return violations.front().Describe();
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Pins(const Member& member, const kube::Node& to, const VolumeAffinities& affinity_of) {

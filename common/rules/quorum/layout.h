@@ -8,24 +8,28 @@
 // What is wrong with where a group's members are, and the moves that would mend it. Nothing here moves anything.
 namespace ballast::rules {
 
-// A failure domain whose loss would end the group's quorum.
+// A failure domain whose loss would break one of the group's needs.
 struct Violation {
   std::string key;
   std::string domain;
-  std::vector<std::string> voters;  // those in it
-  int left = 0;                     // the placed voters outside it
-  int needed = 0;
+  std::vector<std::string> voters;  // the need's members in it
+  int left = 0;                     // its placed members outside it
+  Need need;                        // without its list of members
 
   std::string Describe() const;
 };
 
-// For one topology key, the fullest domain first.
+// For one topology key, the worst first. Beside the quorum, only needs that could spare a member are judged.
 std::vector<Violation> FindViolations(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of,
                                       const std::string& key);
 
-// Those that a move could mend. The others come from a group that is too small, or has voters without a place.
+// Those that a move could mend. The others come from a group that is too small, from members without a place, or from
+// where the roles are.
 std::vector<Violation> FindCrowding(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of,
                                     const std::string& key);
+
+// Why the group as it is placed would not survive the loss of some domain.
+Problem WeakestDomain(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of);
 
 struct Move {
   std::string member;

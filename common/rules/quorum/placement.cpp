@@ -7,7 +7,6 @@
 #include <set>
 
 #include "common/api/names.h"
-#include "common/rules/quorum/layout.h"
 
 namespace ballast::rules {
 namespace {
@@ -81,7 +80,7 @@ std::optional<std::string> DomainOf(const Topology& topology, const Member& memb
 
 Placement::Placement(const Topology& topology, const Group& group, const Member& member,
                      const VolumeAffinities& affinity_of, const InFlight& in_flight)
-    : topology_(topology), group_(group), member_(member), cap_(group.DomainCap()) {
+    : topology_(topology), group_(group), member_(member) {
   if (const api::ClassPtr& rules = group.scheduling_class) {
     std::vector<kube::NodeSelector> selectors = rules->node_selectors;
     if (!rules->node_labels.empty())
@@ -106,14 +105,17 @@ void Placement::Survey(const VolumeAffinities& affinity_of, const InFlight& in_f
                       member_.pod->annotations.Has(api::kReplacesAnnotation) ? 1 : 0);
   if (surplus_ > 0) replaced_ = Predecessors(group_, member_);
 
-  for (const std::string& key : group_.quorum.TopologyKeys()) {
-    Dimension& dimension = dimensions_.emplace_back(Dimension{.axis = &topology_.Along(key), .cap = cap_});
-    if (const auto pin = PinnedDomain(topology_, member_, affinity_of, key))
-      dimension.own_pin = dimension.axis->Find(*pin);
-    Occupy(dimension, affinity_of, in_flight);
+  for (const Spread& spread : SpreadsOf(group_, member_)) {
+    for (const std::string& key : group_.quorum.TopologyKeys()) {
+      Dimension& dimension =
+          dimensions_.emplace_back(Dimension{.axis = &topology_.Along(key), .spread = spread, .cap = spread.cap});
+      if (const auto pin = PinnedDomain(topology_, member_, affinity_of, key))
+        dimension.own_pin = dimension.axis->Find(*pin);
+      Occupy(dimension, affinity_of, in_flight);
+    }
   }
   // The key with the fewest domains is the one to report: it is the likeliest to be short of one.
-  std::ranges::sort(dimensions_, {}, [](const Dimension& dimension) {
+  std::ranges::stable_sort(dimensions_, {}, [](const Dimension& dimension) {
     return std::pair(dimension.axis->names.size(), std::string_view(dimension.axis->key));
   });
 }
@@ -123,7 +125,7 @@ void Placement::Occupy(Dimension& dimension, const VolumeAffinities& affinity_of
   dimension.domains.resize(axis.names.size());
   std::set<std::pair<std::string_view, DomainId>> counted;
   for (const Member& other : group_.members) {
-    if (!other.TakesSeat() || other.name == member_.name) continue;
+    if (!dimension.spread.Has(other) || other.name == member_.name) continue;
     if (const auto name = DomainOf(topology_, other, affinity_of, axis.key)) {
       const DomainId domain = axis.Find(*name);
       if (domain == kNoDomain || !counted.emplace(other.name, domain).second) continue;
@@ -146,14 +148,15 @@ int Placement::Load(const Occupancy& domain) const {
   return domain.settled - std::min<int>(domain.replaceable, surplus_);
 }
 
-bool Placement::FillsEvenly(const Axis& axis) const {
+bool Placement::FillsEvenly(const Dimension& dimension) const {
+  const Axis& axis = *dimension.axis;
   // The keys in force are then only a guess, which must not keep a member from its data.
   if (group_.unusable) return true;
   if (const auto asked = group_.quorum.when_unsatisfiable) return asked == api::WhenUnsatisfiable::kScheduleAnyway;
   if (!group_.found_by_namespace) return false;
   // Nobody chose the class for this workload, so a size or node rules that can never meet the cap must not stop it.
   const int open = CountDomains(axis, [this](NodeId node) { return MeetsOwnRules(node); });
-  if (open * cap_ >= group_.PlannedVoters()) return false;
+  if (open * dimension.spread.cap >= dimension.spread.size) return false;
   if (open == 1 && member_.pod->node_rules && member_.pod->node_rules->Mentions(axis.key)) return true;
   constexpr int kEnoughDomains = 3;
   return CountDomains(axis, [this](NodeId node) { return InClass(node) && Tolerated(node); }) >= kEnoughDomains;
@@ -162,7 +165,7 @@ bool Placement::FillsEvenly(const Axis& axis) const {
 // Raises a key's cap just enough for the emptiest domain that could take the member now. The keys that keep their cap
 // go first, then the coarser ones, so that the caps always leave some node open.
 void Placement::RelaxCaps() {
-  for (Dimension& dimension : dimensions_) dimension.fills_evenly = FillsEvenly(*dimension.axis);
+  for (Dimension& dimension : dimensions_) dimension.fills_evenly = FillsEvenly(dimension);
   if (std::ranges::none_of(dimensions_, &Dimension::fills_evenly)) return;
   std::vector<NodeId> open;
   for (NodeId node = 0; node < topology_.Nodes().size(); ++node) {
@@ -175,7 +178,7 @@ void Placement::RelaxCaps() {
       const std::vector<DomainId>& domain_of = dimension.axis->domain_of;
       const auto load = [&](NodeId node) { return Load(dimension.domains[domain_of[node]]); };
       std::erase_if(open, [&](NodeId node) { return domain_of[node] == kNoDomain; });
-      if (relaxing && !open.empty()) dimension.cap = std::max(cap_, load(std::ranges::min(open, {}, load)) + 1);
+      if (relaxing && !open.empty()) dimension.cap = std::max(dimension.cap, load(std::ranges::min(open, {}, load)) + 1);
       std::erase_if(open,
                     [&](NodeId node) { return load(node) >= dimension.cap && dimension.own_pin != domain_of[node]; });
     }
@@ -268,17 +271,19 @@ Refusal Placement::Explain(Obstacle obstacle) const {
   if (obstacle.reason == Reason::kTopologyLabelMissing) {
     return refuse(fmt::format("node(s) lack the label {}, by which the quorum of {} is spread", axis.key, group));
   }
-  const int voters = group_.PlannedVoters();
+  const auto [shard, size, cap] = dimensions_.at(obstacle.axis).spread;
+  const std::string members =
+      shard != nullptr ? fmt::format("the {} copies of {}", size, shard->name) : fmt::format("its {} voters", size);
   if (dimensions_.at(obstacle.axis).fills_evenly) {
     return refuse(
-        fmt::format("node(s) would put the quorum of {} at risk: its {} voters are spread evenly, and another {} "
+        fmt::format("node(s) would put the quorum of {} at risk: {} are spread evenly, and another {} "
                     "holds fewer",
-                    group, voters, axis.key));
+                    group, members, axis.key));
   }
   std::string text = fmt::format(
-      "node(s) would put the quorum of {} at risk: their {} already holds {} of its {} voters, the most that one may",
-      group, axis.key, cap_, voters);
-  const int needed = (voters + cap_ - 1) / cap_;
+      "node(s) would put the quorum of {} at risk: their {} already holds {} of {}, the most that one may",
+      group, axis.key, cap, members);
+  const int needed = (size + cap - 1) / cap;
   if (const int usable = CountDomains(axis, [this](NodeId node) { return InClass(node); }); usable < needed) {
     text += fmt::format(
         " (a domain is missing: the group needs {} and has {} to choose from). Add one, or set "
@@ -298,22 +303,6 @@ std::vector<bool> Placement::WouldShutOut(std::span<const NodeId> wanted) const 
     for (NodeId node = 0; node < domain_of.size(); ++node) shuts_out[node] = shuts_out[node] || domain_of[node] == only;
   }
   return shuts_out;
-}
-
-Problem WeakestDomain(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of) {
-  for (const std::string& key : group.quorum.TopologyKeys()) {
-    bool placed = false;
-    for (const Member& member : group.members) {
-      if (!member.votes) continue;
-      const auto domain = DomainOf(topology, member, affinity_of, key);
-      if (!domain && member.node) return fmt::format("{} is on a node without the label {}", member.name, key);
-      placed = placed || domain;
-    }
-    if (!placed) return "no voter has a node yet";
-    if (const auto violations = FindViolations(topology, group, affinity_of, key); !violations.empty())
-      return violations.front().Describe();
-  }
-  return std::nullopt;
 }
 
 }  // namespace ballast::rules

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/group.h"
+#include "common/rules/quorum/needs.h"
 #include "common/rules/quorum/topology.h"
 
-// Which nodes a member may go to, so that no failure domain holds more voters than its group can lose.
+// Which nodes a member may go to, so that no failure domain holds more members than a need can spare.
 namespace ballast::rules {
 
 // The nodes that a claim's volume can be used on; no terms when it can be used anywhere. Nothing for a claim that has
@@ -68,11 +68,13 @@ class Placement {
     std::uint16_t possible = 0;     // in flight
     std::uint16_t replaceable = 0;  // of the settled, those that this member replaces
   };
+  // One spread along one key.
   struct Dimension {
     const Axis* axis = nullptr;
+    Spread spread;
     std::vector<Occupancy> domains;
     std::optional<DomainId> own_pin;
-    int cap = 0;
+    int cap = 0;  // the spread's, unless it had to be raised
     bool fills_evenly = false;  // in place of refusing, once every domain is at the cap
   };
 
@@ -83,7 +85,7 @@ class Placement {
 
   void Survey(const VolumeAffinities& affinity_of, const InFlight& in_flight);
   void RelaxCaps();
-  bool FillsEvenly(const Axis& axis) const;
+  bool FillsEvenly(const Dimension& dimension) const;
   void JudgeNodes();
   void OpenWayToVolume();
   void Occupy(Dimension& dimension, const VolumeAffinities& affinity_of, const InFlight& in_flight) const;
@@ -94,7 +96,6 @@ class Placement {
   const Topology& topology_;
   const Group& group_;
   const Member& member_;
-  const int cap_;
   std::vector<const std::vector<int>*> class_ratings_;  // a node must be suitable in each
   std::vector<std::string_view> replaced_;              // names of the members that this one may be replacing
   int surplus_ = 0;
@@ -102,9 +103,6 @@ class Placement {
   std::vector<Dimension> dimensions_;
   std::vector<Standing> nodes_;  // by NodeId
 };
-
-// Why the group as it is placed would not survive the loss of some domain.
-Problem WeakestDomain(const Topology& topology, const Group& group, const VolumeAffinities& affinity_of);
 
 // The domain of `key` that a member is in, by its pod's node or else its volumes.
 std::optional<std::string> DomainOf(const Topology& topology, const Member& member, const VolumeAffinities& affinity_of,

@@ -7,8 +7,8 @@
 
 #include "common/api/names.h"
 #include "common/base/text.h"
-#include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/way_back.h"
+#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::rules {
 namespace {
@@ -32,13 +32,22 @@ api::Condition Quorate(const Group& group, const Tally& tally) {
   const std::string down = DescribeUnavailable(group);
   std::string count = fmt::format("{} of {} voters are healthy and quorum needs {}{}", tally.healthy, tally.voters,
                                   tally.quorum, down.empty() ? "" : "; " + down);
-  if (tally.healthy >= tally.quorum) return Make(kQuorateCondition, true, "EnoughHealthy", std::move(count));
-  // A quick rollout takes the next member before the last one's new pod has been probed in the background.
-  const auto unasked =
-      std::ranges::count_if(group.members, [](const Member& each) { return each.votes && each.unasked; });
-  if (tally.healthy + unasked >= tally.quorum)
-    return Make(kQuorateCondition, std::nullopt, Name(Reason::kStateUnknown), std::move(count));
-  return Make(kQuorateCondition, false, "TooFewHealthy", std::move(count));
+  std::vector<Need> needs{{.size = tally.quorum}};
+  std::ranges::copy_if(group.needs, std::back_inserter(needs),
+                       [](const Need& need) { return need.kind == Need::Kind::kShard; });
+  // A member in an unknown state may well be serving. A quick rollout, for one, outruns the background probes.
+  for (const bool surely : {false, true}) {
+    const auto unmet = std::ranges::find_if(needs, [&](const Need& need) {
+      return need.Needed() > std::ranges::count_if(group.members, [&](const Member& each) {
+               return (surely ? each.Healthy() : !each.Down()) && Includes(need, each);
+             });
+    });
+    if (unmet == needs.end()) continue;
+    if (unmet->members) count += fmt::format("; {} has too few copies", unmet->name);
+    return surely ? Make(kQuorateCondition, std::nullopt, Name(Reason::kStateUnknown), std::move(count))
+                  : Make(kQuorateCondition, false, "TooFewHealthy", std::move(count));
+  }
+  return Make(kQuorateCondition, true, "EnoughHealthy", std::move(count));
 }
 
 api::Condition Fragile(const Tally& tally) {
@@ -134,6 +143,23 @@ api::Condition Confirmed(const ProbeState& probe) {
                           probe.profile, probe.silence));
 }
 
+api::MemberStatus StatusOf(const Group& group, const Member& member) {
+  api::MemberStatus shown{.name = member.name,
+                          .node = member.pod ? member.pod->node : "",
+                          .voter = member.votes,
+                          .healthy = member.Healthy(),
+                          .problem = member.Healthy() ? "" : member.State(),
+                          .claims = member.claims,
+                          .shard = member.shard.value_or(""),
+                          .unknown = member.health == Health::kUnknown,
+                          .settles = member.settles};
+  if (member.pod && !member.stateful_set) shown.owner_kind = member.pod->owner_kind.View();
+  for (const Need& need : group.needs) {
+    if (need.kind == Need::Kind::kObjection && need.name == member.name) shown.veto = need.why;
+  }
+  return shown;
+}
+
 }  // namespace
 
 std::vector<std::string> MissedAdmission(const Group& group) {
@@ -153,20 +179,17 @@ api::QuorumStatus Summarise(const Topology& topology, const Group& group, const 
     status.voters = tally->voters;
     status.min_healthy = tally->needed;
     if (!group.unknown) status.healthy_voters = tally->healthy;
-    status.disruptions_allowed = tally->may_go;
+    status.disruptions_allowed = Margin(group).MayGo();
+    status.needs = Condense(NeedsOf(group));
   }
+  if (group.probe && group.probe->kind == ProbeState::Kind::kAnswered) status.answered_as = group.probe->profile;
   if (const Member* primary = group.Primary()) status.primary = primary->name;
   std::vector<std::string> keys = group.quorum.TopologyKeys();
   if (const auto& key = group.quorum.one_domain_at_a_time; key && !key->empty()) keys.push_back(*key);
   for (const Member& member : group.members) {
     if (status.members.size() == kMostListed) break;
     if (!status.members.empty() && status.members.back().name == member.name) continue;
-    api::MemberStatus shown{.name = member.name,
-                            .node = member.pod ? member.pod->node : "",
-                            .voter = member.votes,
-                            .healthy = member.Healthy() && !group.unknown,
-                            .claims = member.claims};
-    if (!shown.healthy) shown.problem = member.Healthy() ? "is in an unknown state" : member.State();
+    api::MemberStatus shown = StatusOf(group, member);
     if (member.domain) shown.domains[*group.quorum.one_domain_at_a_time] = *member.domain;
     for (const std::string& key : keys) {
       if (auto domain = DomainOf(topology, member, affinity_of, key)) shown.domains[key] = *std::move(domain);
@@ -213,9 +236,7 @@ bool IsRoutineChange(const api::ReplicaGroup& stored, api::QuorumStatus status,
     std::tie(member.node, member.domains, member.problem) = std::tie(before.node, before.domains, before.problem);
   }
   const auto no_worse = [](const api::Condition& before, const api::Condition& after) {
-    // Approvals depend on the record of a first answer.
-    return before.status == after.status ||
-           (after.status == (after.type != kFragileCondition) && after.type != kConfirmedCondition);
+    return before.status == after.status || after.status == (after.type != kFragileCondition);
   };
   return status == stored.status && std::ranges::equal(stored.conditions, conditions, no_worse);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::rules {
 namespace {

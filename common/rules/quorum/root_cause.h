@@ -9,9 +9,6 @@
 // Why a member that is down will stay down until somebody acts. A refusal must then not tell its reader to wait.
 namespace ballast::rules {
 
-// Ends the refusals that waiting usually lifts.
-inline constexpr std::string_view kResumesByItself = "A drain or rollout goes on by itself once they are healthy again";
-
 struct RootCause {
   std::string cause;  // follows the member's name
   std::string remedy;

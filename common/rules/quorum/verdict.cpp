@@ -1,55 +1,18 @@
 #include "common/rules/quorum/verdict.h"
 
+#include <array>
+
 namespace ballast::rules {
 
 std::string_view Name(Reason reason) {
-  switch (reason) {
-    case Reason::kGroupMissing:
-      return "GroupMissing";
-    case Reason::kClassUnusable:
-      return "ClassUnusable";
-    case Reason::kGroupUnusable:
-      return "GroupUnusable";
-    case Reason::kStateUnknown:
-      return "StateUnknown";
-    case Reason::kDomainFull:
-      return "DomainFull";
-    case Reason::kSiblingInFlight:
-      return "SiblingInFlight";
-    case Reason::kTopologyLabelMissing:
-      return "TopologyLabelMissing";
-    case Reason::kNodeUnknown:
-      return "NodeUnknown";
-    case Reason::kOutsideClass:
-      return "OutsideClass";
-    case Reason::kSizeUnknown:
-      return "SizeUnknown";
-    case Reason::kQuorumWouldBeLost:
-      return "QuorumWouldBeLost";
-    case Reason::kMaxUnavailableReached:
-      return "MaxUnavailableReached";
-    case Reason::kOtherDomainUnavailable:
-      return "OtherDomainUnavailable";
-    case Reason::kFragile:
-      return "Fragile";
-    case Reason::kNoSuccessor:
-      return "NoSuccessor";
-    case Reason::kNeededForRecovery:
-      return "NeededForRecovery";
-    case Reason::kSwitchoverInProgress:
-      return "SwitchoverInProgress";
-    case Reason::kBudgetWouldRefuse:
-      return "BudgetWouldRefuse";
-    case Reason::kOfferNotTaken:
-      return "OfferNotTaken";
-    case Reason::kNoWayBack:
-      return "NoWayBack";
-    case Reason::kApplicationObjects:
-      return "ApplicationObjects";
-    case Reason::kShardWouldBeLost:
-      return "ShardWouldBeLost";
-  }
-  return "Unknown";
+  // In the order of Reason.
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"GroupMissing", "ClassUnusable", "GroupUnusable", "StateUnknown", "DomainFull", "SiblingInFlight",
+       "TopologyLabelMissing", "NodeUnknown", "OutsideClass", "SizeUnknown", "QuorumWouldBeLost", "MaxUnavailableReached",
+       "OtherDomainUnavailable", "Fragile", "NoSuccessor", "NeededForRecovery", "SwitchoverInProgress",
+       "BudgetWouldRefuse", "OfferNotTaken", "NoWayBack", "ApplicationObjects", "ShardWouldBeLost"});
+  static_assert(kNames.size() == static_cast<std::size_t>(Reason::kShardWouldBeLost) + 1);
+  return kNames.at(static_cast<std::size_t>(reason));
 }
 
 }  // namespace ballast::rules

@@ -78,7 +78,7 @@ spec:
                         maxLength: 317
                         pattern: &labelKey '^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
               defaults:
-                description: For groups whose own settings and class leave these unset.
+                description: What the application needs. A class can only tighten these, and a group's own spec replaces them.
                 type: object
                 properties:
                   minHealthy:

@@ -169,7 +169,7 @@ spec:
                     x-kubernetes-list-type: set
                     items: *labelKey
                   maxUnavailable:
-                    description: The most voters that may be unavailable after a disruption. It only tightens what quorum allows.
+                    description: The most voters that may be unavailable after a disruption. It replaces a sharded store's "one member at a time", and never lowers the quorum.
                     type: integer
                     format: int32
                     minimum: 0
@@ -180,8 +180,9 @@ spec:
                     minimum: 1
                   allowFragileDrain:
                     description: >-
-                      Lets a group that needs all of its voters lose one at a time. Default: false, but true for a group of
-                      one and for a group found by its namespace's label alone.
+                      Releases one member at a time, while all the others are healthy, although the application cannot spare it.
+                      Default: false, but true for a group of one, and for a group found by its namespace's label alone whose
+                      majority Ballast only assumes.
                     type: boolean
                   nativeAntiAffinity:
                     description: >-
@@ -191,7 +192,16 @@ spec:
                   oneDomainAtATime:
                     description: >-
                       A node label, such as topology.kubernetes.io/zone. The voters that are unavailable must all share one
-                      value of it. It only tightens what quorum allows. Default: off, which an empty value also means.
+                      value of it. It says where a sharded store keeps its copies, so it replaces "one member at a time".
+                      Default: off, which an empty value also means.
+                    type: string
+                    maxLength: 317
+                    pattern: '^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'
+                  shardBy:
+                    description: >-
+                      A pod label, such as apps.kubernetes.io/pod-index. Pods with one value are the copies of one shard, and
+                      each shard may lose one copy at a time. It replaces "one member at a time", and a majority that Ballast
+                      only assumes. Default: off, which an empty value also means.
                     type: string
                     maxLength: 317
                     pattern: '^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'
@@ -255,8 +265,27 @@ spec:
                     problem: {type: string, description: Why it is not healthy.}
                     claims: {type: array, items: {type: string}, description: The claims that it mounts.}
                     veto: {type: string, description: Why its application says that it must not stop now.}
-                    shard: {type: string, description: 'The primary of its shard, where each shard has one.'}
+                    shard: {type: string, description: 'The primary of its shard, or its value of quorum.shardBy.'}
                     answers: {type: array, items: {type: string}, description: 'What it was last asked, and what was read in its replies.'}
+                    uid: {type: string, description: The UID of the pod that was asked.}
+                    unknown: {type: boolean, description: 'It does not count as healthy, and is not known to be down either.'}
+                    settlesAt: {type: string, format: date-time, description: The end of its settleTime.}
+                    ownerKind: {type: string, description: 'What controls its pod, unless a StatefulSet does.'}
+              needs:
+                description: What must stay. Members may leave only if every need keeps its number.
+                type: array
+                items:
+                  type: object
+                  required: [kind, size, needed]
+                  properties:
+                    kind: {type: string, enum: [Quorum, AssumedQuorum, Successor, Shard, Failover, Objection, Copies, Caution, Limit]}
+                    name: {type: string}
+                    members: {type: array, items: {type: string}, description: Those that count. Absent for all the voters.}
+                    size: {type: integer, description: How many it has when all is well.}
+                    needed: {type: integer, description: How many of them must be serving.}
+                    message: {type: string, description: Why it is needed.}
+              answeredAs: {type: string, description: The profile as which a member has answered. From then on the answers decide.}
+              observedAt: {type: string, format: date-time, description: When the members or the needs were last found to have changed.}
               holds:
                 description: Approvals whose effect may not be visible yet. They count against the group until it is, or they expire.
                 type: array
@@ -266,7 +295,7 @@ spec:
                   properties:
                     uid: {type: string, description: The pod's UID.}
                     pod: {type: string}
-                    purpose: {type: string, enum: [Eviction, Preemption, Binding]}
+                    purpose: {type: string, enum: [Eviction, Preemption, Binding, Delete]}
                     node: {type: string, description: Where a Binding goes.}
                     expires: {type: string, format: date-time}
               switchover:

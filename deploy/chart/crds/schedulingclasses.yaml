@@ -272,8 +272,9 @@ spec:
                     minimum: 1
                   allowFragileDrain:
                     description: >-
-                      Lets a group that needs all of its voters lose one at a time. Default: false, but true for a group of
-                      one and for a group found by its namespace's label alone.
+                      Releases one member at a time, while all the others are healthy, although the application cannot spare it.
+                      Default: false, but true for a group of one, and for a group found by its namespace's label alone whose
+                      majority Ballast only assumes.
                     type: boolean
                   nativeAntiAffinity:
                     description: >-
@@ -283,7 +284,16 @@ spec:
                   oneDomainAtATime:
                     description: >-
                       A node label, such as topology.kubernetes.io/zone. The voters that are unavailable must all share one
-                      value of it. It only tightens what quorum allows. Default: off, which an empty value also means.
+                      value of it. It says where a sharded store keeps its copies, so it replaces "one member at a time".
+                      Default: off, which an empty value also means.
+                    type: string
+                    maxLength: 317
+                    pattern: '^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'
+                  shardBy:
+                    description: >-
+                      A pod label, such as apps.kubernetes.io/pod-index. Pods with one value are the copies of one shard, and
+                      each shard may lose one copy at a time. It replaces "one member at a time", and a majority that Ballast
+                      only assumes. Default: off, which an empty value also means.
                     type: string
                     maxLength: 317
                     pattern: '^(([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'

@@ -1,0 +1,53 @@
+apiVersion: ballast.dev/v1alpha1
+kind: ApplicationProfile
+metadata:
+  name: nats
+spec:
+  recognise:
+  - images: [nats, nats-server]
+  - podLabels: {app.kubernetes.io/component: nats}
+  # A stream may have its three copies on any of the servers.
+  defaults: {maxUnavailable: 1}
+  noSwitchover: NATS moves a leader only on its client port, and to a chosen server only from 2.11
+  probe:
+    port: 8222
+    requests:
+    - path: /varz
+      expect:
+      - {field: /jetstream/config, operator: Exists, message: it does not run JetStream}
+      member:
+        id: /server_name
+    - path: /jsz?accounts=true&streams=true
+      member:
+        leads:
+        - {field: /meta_cluster/leader, operator: IsSelf}
+        healthy:
+        - {field: /meta_cluster/leader, operator: NotIn, values: [""], message: it knows no leader}
+      # Only a leader knows how its peers are doing. That goes for the cluster, and for each stream.
+      lists:
+      - each: /meta_cluster
+        when: &leading
+        - {field: /leader, operator: IsSelf}
+        entries: /replicas
+        membership: true
+        omitsSelf: true
+        id: /name
+        name: /name
+        # "current" comes and goes under load, and stays true for seconds after a crash.
+        healthy: &keeping-up
+        - {field: /offline, operator: In, values: ["false"], ifAbsent: "false"}
+        - {field: /active, operator: AtLeast, values: ["1"], message: it has never been heard from}
+        - {field: /active, operator: AtMost, values: [5s], message: it has been silent}
+        - {field: /lag, operator: AtMost, values: ["1000"], ifAbsent: "0", message: it is behind}
+      - each: /account_details/*/stream_detail/*/cluster
+        when: *leading
+        entries: /replicas
+        id: /name
+        name: /name
+        healthy: *keeping-up
+    # Unlike the chart's readiness probe, this covers the server's streams and consumers.
+    - path: /healthz
+      statuses: [200, 500, 503]
+      member:
+        healthy:
+        - {statusIn: [200], message: a stream or consumer on it is not current}
