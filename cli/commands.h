@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/cluster_view.h"
-#include "cli/node_choice.h"
-#include "cli/reports.h"
+#include "cli/cluster/cluster_view.h"
+#include "cli/cluster/node_choice.h"
+#include "cli/output/reports.h"
 
 // One function for each command. An empty `ns` means every namespace.
 namespace ballast::cli {

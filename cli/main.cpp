@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "cli/cluster/connect.h"
 #include "cli/commands.h"
-#include "cli/connect.h"
-#include "cli/explain_answers.h"
-#include "cli/output.h"
-#include "cli/ranking.h"
+#include "cli/explain/explain_answers.h"
+#include "cli/output/output.h"
+#include "cli/output/ranking.h"
 #include "common/base/files.h"
 #include "common/base/flags.h"
 #include "common/base/program.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "common/groups/slips.h"
 #include "common/groups/workloads.h"
-#include "common/rules/quorum/slips.h"
 
 namespace ballast::extender {
 

@@ -1,7 +1,7 @@
-#include "cli/output.h"
-#include "cli/ranking.h"
-#include "cli/shell.h"
-#include "common/rules/quorum/slips.h"
+#include "cli/output/output.h"
+#include "cli/output/ranking.h"
+#include "cli/output/shell.h"
+#include "common/groups/slips.h"
 #include "tests/lab/service.h"
 #include "tests/unit/cli/saved.h"
 

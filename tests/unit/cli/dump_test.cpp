@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "cli/object_stream.h"
+#include "cli/cluster/object_stream.h"
 #include "common/base/yaml.h"
 #include "tests/unit/cli/saved.h"
 

@@ -1,9 +1,9 @@
-#include "cli/output.h"
+#include "cli/output/output.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/scrape.h"
+#include "cli/cluster/scrape.h"
 
 namespace ballast::cli {
 namespace {

@@ -1,6 +1,6 @@
 // The planner against brute force, with the eviction webhook's own rule as the judge of what is safe.
 
-#include "common/rules/quorum/waves.h"
+#include "cli/plan/waves.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/cluster/inventory.h"
+#include "cli/output/progress.h"
+
+namespace ballast::cli {
+
+// A cluster as `kubectl get -o yaml` or `-o json` saved it.
+struct SavedCluster {
+  Inventory objects;
+  std::set<kube::Resource> kinds;  // those that it has an object of, or a list that says that it is empty
+};
+
+// A path is a file, a folder with .yaml, .yml and .json files at any depth, or "-" for standard input. Of two objects
+// with one name, the later counts.
+Result<SavedCluster> ReadDump(const std::vector<std::string>& paths, const profiles::Registry& registry,
+                              Progress& progress);
+
+}  // namespace ballast::cli

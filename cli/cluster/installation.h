@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/cluster/cluster_view.h"
+
+// Finds Ballast's own parts, whatever the release is called and wherever it is.
+namespace ballast::cli {
+
+// With the value "true" on a namespace, the chart's validating webhooks leave it alone.
+inline constexpr std::string_view kSuspendedLabel = "ballast.dev/suspended";
+
+struct OwnPod : kube::Pod {
+  std::string component;  // extender, agent or guard
+  int metrics_port = 0;
+  int webhook_port = 0;
+  std::string guard_state;
+  bool released = false;  // a guard that its budget leaves out
+};
+
+// In `ns`, or in every namespace when that is empty. An empty `component` means all.
+std::vector<OwnPod> OwnPods(const ClusterView& cluster, const std::string& ns, const std::string& component);
+
+struct Webhook {
+  std::string configuration;
+  bool fails_closed = false;
+  bool sees_updates = false;
+};
+
+// `name` is such as pod or eviction. Nothing when it is not registered.
+Result<std::optional<Webhook>> FindWebhook(const kube::Client& api, const std::string& name);
+
+// Whether the API server gets an answer from the eviction webhook for this namespace. It asks, as a dry run, to evict a
+// pod that does not exist. An error with status 403 means that we may not ask. A webhook that fails open always passes.
+Status ProbeEvictions(const kube::Client& api, const std::string& ns);
+
+}  // namespace ballast::cli

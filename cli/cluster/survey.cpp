@@ -1,0 +1,172 @@
+#include "cli/cluster/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/cluster/assume.h"
+#include "common/api/application_profile.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
+
+namespace ballast::cli {
+namespace {
+
+std::string HowToGet(const kube::Resource& kind) {
+  return fmt::format("kubectl get {}{} -o json", QualifiedName(kind), ClusterScoped(kind) ? "" : " -A");
+}
+
+Status CheckEssentials(const ClusterView& cluster, const std::vector<kube::PodPtr>& pods) {
+  const bool sets_matter =
+      pods.empty() || std::ranges::count(pods, kube::kStatefulSets.kind,
+                                         [](const kube::PodPtr& pod) { return pod->owner_kind.View(); }) > 0;
+  std::vector<std::string> causes;
+  std::vector<std::string> kinds;
+  for (const kube::Resource& kind : {kube::kNodes, kube::kPods, kube::kStatefulSets}) {
+    const Problem lack = cluster.Lacks(kind);
+    if (!lack || (kind == kube::kStatefulSets && !sets_matter)) continue;
+    causes.push_back(*lack);
+    kinds.emplace_back(kind.plural);
+  }
+  if (kinds.empty()) return {};
+  return Error{fmt::format("{}. Nothing can be judged without what this prints: kubectl get {} -A -o json",
+                           Join(causes, "; "), Join(kinds, ","))};
+}
+
+BudgetView ViewOf(const ClusterView& cluster, std::shared_ptr<const DetailedBudget> budget) {
+  BudgetView view{std::move(budget)};
+  if (view.budget->selector) view.pods = cluster.PodsMatching(view.budget->ns, *view.budget->selector);
+  std::erase_if(view.pods, [](const kube::PodPtr& pod) { return pod->phase == kube::Pod::Phase::kFinished; });
+  const auto staying = std::ranges::count_if(view.pods, [](const kube::PodPtr& pod) { return !pod->deleting; });
+  const int expected = std::max(static_cast<int>(staying), view.budget->expected_pods.value_or(0));
+  view.spare = view.budget->Spare(expected);
+  if (view.budget->expected_pods) return view;
+  // A dump that was tidied has no status, so work out what Kubernetes would have written.
+  DetailedBudget counted = *view.budget;
+  counted.observed = true;
+  counted.desired_healthy = expected - view.spare;
+  counted.current_healthy = static_cast<int>(
+      std::ranges::count_if(view.pods, [](const kube::PodPtr& pod) { return pod->ready && !pod->deleting; }));
+  counted.disruptions_allowed = std::max(0, counted.current_healthy - counted.desired_healthy);
+  view.budget = std::make_shared<const DetailedBudget>(std::move(counted));
+  return view;
+}
+
+// Equal for StatefulSets such as etcd-a and etcd-b that run the same images, behind one Service or under one name.
+std::optional<std::string> Likeness(const DetailedSet& set) {
+  const std::size_t dash = set.name.rfind('-');
+  if (dash == std::string::npos || set.annotations.Has(api::kGroupAnnotation)) return std::nullopt;
+  std::string sign = set.service == set.name ? "" : set.service;
+  // A chart's shards also share their labels, but each has members enough for a quorum of its own.
+  if (sign.empty() && set.replicas > 2) return std::nullopt;
+  for (const char* key : {"app", "app.kubernetes.io/name", "app.kubernetes.io/instance"}) {
+    if (set.service.empty() || set.service == set.name) sign += set.pod_labels.Get(key);
+  }
+  if (sign.empty()) return std::nullopt;
+  return fmt::format("{}/{}/{}/{}/{}", set.ns, set.name.substr(0, dash), sign,
+                     set.pod_labels.Get("app.kubernetes.io/component"), Join(set.images));
+}
+
+std::vector<GroupView> FindLookalikes(const ClusterView& cluster, const std::vector<GroupView>& groups) {
+  // A quorum is seldom larger.
+  constexpr int kMostVoters = 9;
+  std::map<std::string, std::vector<kube::StatefulSetPtr>> alike;
+  for (const GroupView& view : groups) {
+    if (view.facts.group->StatefulSets().size() != 1 || view.facts.sets.size() != 1 || view.group.actual_voters)
+      continue;
+    if (const auto likeness = Likeness(static_cast<const DetailedSet&>(*view.facts.sets.front())))
+      alike[*likeness].push_back(view.facts.sets.front());
+  }
+  std::vector<GroupView> joined;
+  for (const auto& [likeness, sets] : alike) {
+    std::int64_t members = 0;
+    for (const kube::StatefulSetPtr& set : sets) members += set->replicas;
+    if (sets.size() < 2 || members < 3 || members > kMostVoters) continue;
+    joined.push_back(AssumeJoined(cluster, sets, sets.front()->name.substr(0, sets.front()->name.rfind('-'))));
+  }
+  return joined;
+}
+
+std::vector<UnjudgedPod> FindUnjudged(const ClusterView& cluster, const std::vector<kube::PodPtr>& pods) {
+  std::vector<UnjudgedPod> unjudged;
+  for (const kube::PodPtr& pod : pods) {
+    if (pod->deleting) continue;
+    if (const std::string set(pod->owner_name.View());
+        pod->owner_kind == kube::kStatefulSets.kind && !cluster.Set(pod->ns, set))
+      unjudged.push_back({pod, fmt::format("its StatefulSet {} is missing", set)});
+    for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels)) {
+      const bool controls =
+          pod->owner_kind.View().starts_with(fmt::format("{}.{}/", owner.kind.kind, owner.kind.Group()));
+      if (controls && cluster.Lacks(owner.kind))
+        unjudged.push_back(
+            {pod, fmt::format("it belongs to a {}, and {}", owner.kind.kind, *cluster.Lacks(owner.kind))});
+    }
+  }
+  return unjudged;
+}
+
+Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::vector<kube::PodPtr>& pods) {
+  Findings gaps;
+  const auto note = [&](const kube::Resource& kind, std::string_view consequence) {
+    const Problem lack = cluster.Lacks(kind);
+    if (!lack || std::ranges::count(gaps, kind.kind, &Finding::subject) > 0) return;
+    gaps.push_back({Finding::Level::kWarning, "KindMissing", std::string(kind.kind),
+                    fmt::format("{}, so {}", *lack, consequence),
+                    "unless the cluster has none, supply what this prints: " + HowToGet(kind)});
+  };
+  note(kube::kStatefulSets, "no application that runs in one was judged");
+  note(kube::kBudgets, "budgets were not checked");
+  if (std::ranges::any_of(pods, [](const kube::PodPtr& pod) { return !pod->claims.empty(); })) {
+    for (const kube::Resource& kind : {kube::kClaims, kube::kVolumes})
+      note(kind, "it is not known which members a volume ties to a node or zone");
+    note(kube::kStorageClasses, "it is not known which claims can grow");
+  }
+  const auto placed_by_ballast = [](const kube::PodPtr& pod) {
+    return pod->annotations.Has(api::kAppliedClassAnnotation);
+  };
+  if (survey.installed || std::ranges::any_of(pods, placed_by_ballast)) {
+    note(kube::kReplicaGroups, "every group is a guess");
+    note(kube::kSchedulingClasses, "the groups' settings are not known");
+    for (const kube::Resource& kind : {kube::kNamespaces, kube::kValidatingWebhooks})
+      note(kind, "it is not known whose drains Ballast checks");
+  }
+  if (std::ranges::any_of(survey.groups, [](const GroupView& view) { return view.facts.profile == nullptr; }))
+    note(api::kApplicationProfiles, "the groups that use one were not judged");
+  for (const kube::PodPtr& pod : pods) {
+    for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels))
+      note(owner.kind, "its operator's word on pods such as " + pod->Key() + " is not known");
+  }
+  if (survey.unjudged.empty()) return gaps;
+  std::vector<std::string> names;
+  names.reserve(survey.unjudged.size());
+  for (const UnjudgedPod& each : survey.unjudged) names.push_back(each.pod->Key());
+  gaps.push_back({Finding::Level::kWarning, "OwnerMissing", names.front(),
+                  fmt::format("{}, so these were not judged: {}", survey.unjudged.front().why, JoinSome(names)),
+                  "supply their owners too"});
+  return gaps;
+}
+
+}  // namespace
+
+Result<Survey> SurveyCluster(const ClusterView& cluster, const std::string& ns) {
+  cluster.ReadWhatIsAllowed(SurveyedKinds(cluster.Profiles()), ns);
+  const std::vector<kube::PodPtr> pods = cluster.All<kube::Pod>(kube::kPods, ns);
+  for (const Status& status : {CheckEssentials(cluster, pods), cluster.CheckNamespace(ns)}) {
+    if (!status) return status.error();
+  }
+  Survey survey;
+  for (const api::GroupPtr& group : cluster.Groups(ns)) survey.groups.push_back(Assess(cluster, group));
+  survey.installed = !survey.groups.empty() || !cluster.List(kube::kSchedulingClasses, "").empty() ||
+                     std::ranges::any_of(cluster.All<groups::EvictionHooks>(kube::kValidatingWebhooks, ""),
+                                         [](const auto& hooks) { return !hooks->evictions.empty(); });
+  std::ranges::move(AssumeGroups(cluster, ns), std::back_inserter(survey.groups));
+  survey.lookalikes = FindLookalikes(cluster, survey.groups);
+  for (auto& budget : cluster.All<DetailedBudget>(kube::kBudgets, ns))
+    survey.budgets.push_back(ViewOf(cluster, std::move(budget)));
+  survey.unjudged = FindUnjudged(cluster, pods);
+  survey.gaps = FindGaps(cluster, survey, pods);
+  return survey;
+}
+
+}  // namespace ballast::cli
