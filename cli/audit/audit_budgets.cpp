@@ -22,7 +22,16 @@ std::string SetBudget(const kube::Budget& budget, int max_unavailable) {
 }
 
 // One member must always be able to go, or no node could be drained.
-int Tolerance(const rules::Tally& tally) { return std::max(1, tally.voters - tally.needed); }
+int Tolerance(const rules::Group& group) {
+  const rules::Tally tally = rules::Count(group).value();
+  int spare = tally.voters - tally.needed;
+  for (const rules::Need& need : group.needs) {
+    // Neither of these says how many the application can lose.
+    if (need.kind != rules::Need::Kind::kObjection && need.kind != rules::Need::Kind::kCaution)
+      spare = std::min(spare, need.spare);
+  }
+  return std::max(1, spare);
+}
 
 class BudgetAudit {
  public:
@@ -70,15 +79,15 @@ class BudgetAudit {
       ++(budgets == budgets_of_.end() ? uncovered : covered[budgets->second.front()]);
     }
     if (covered.empty()) {
-      if (uncovered > 0 && !Guarded(view)) ReportNone(view, *tally);
+      if (uncovered > 0 && !Guarded(view)) ReportNone(view);
       return;
     }
     int allowed = uncovered;
     for (const auto& [budget, voters] : covered) allowed += std::min(budget->spare, voters);
-    if (allowed > Tolerance(*tally)) ReportTooMuch(view, *tally, covered, allowed, uncovered);
+    if (allowed > Tolerance(view.group)) ReportTooMuch(view, *tally, covered, allowed, uncovered);
   }
 
-  void ReportNone(const GroupView& view, const rules::Tally& tally) {
+  void ReportNone(const GroupView& view) {
     const rules::Group& group = view.group;
     Finding finding{Level::kWarning, "NoBudget", group.Key(),
                     "no PodDisruptionBudget covers it, so drains may evict all of its members at once",
@@ -89,7 +98,7 @@ class BudgetAudit {
         !selectors.empty() && kube::IsLabelValue(group.name)) {
       finding.commands = {fmt::format("kubectl -n {} create pdb {} --selector={} --max-unavailable={}",
                                       ShellWord(group.ns), group.name, ShellWord(selectors.front().ToString()),
-                                      group.one_at_a_time ? 1 : Tolerance(tally))};
+                                      Tolerance(group))};
     }
     findings_.push_back(std::move(finding));
   }
@@ -104,12 +113,12 @@ class BudgetAudit {
         guarded ? Level::kInfo : Level::kProblem, "BudgetAllowsTooMuch", view.group.Key(),
         fmt::format("under PodDisruptionBudget {}, drains may evict {} of its {} voters at once, and it can "
                     "spare {}{}",
-                    Join(names, " and "), allowed, tally.voters, Tolerance(tally),
+                    Join(names, " and "), allowed, tally.voters, Tolerance(view.group),
                     guarded ? ". Only Ballast stops that" : ""),
-        fmt::format("cover all of its voters with one budget that has maxUnavailable: {}", Tolerance(tally))};
+        fmt::format("cover all of its voters with one budget that has maxUnavailable: {}", Tolerance(view.group))};
     finding.guess = GuessBehind(view);
     if (covered.size() == 1 && uncovered == 0)
-      finding.commands = {SetBudget(*covered.begin()->first->budget, Tolerance(tally))};
+      finding.commands = {SetBudget(*covered.begin()->first->budget, Tolerance(view.group))};
     findings_.push_back(std::move(finding));
   }
 

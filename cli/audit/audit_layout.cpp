@@ -5,7 +5,7 @@
 #include "cli/audit/audit_checks.h"
 #include "cli/cluster/assume.h"
 #include "common/base/text.h"
-#include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::cli {
 namespace {

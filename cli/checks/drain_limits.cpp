@@ -5,71 +5,38 @@
 #include <algorithm>
 #include <array>
 
-#include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/budgets.h"
 #include "common/rules/quorum/root_cause.h"
 
 namespace ballast::rules {
-namespace {
-
-bool CountsAsAvailable(const Group& group, const Member& member) {
-  return member.votes && member.Healthy() && !member.scaled_away && !member.settles &&
-         group.DisruptionHold(member) == nullptr;
-}
-
-// Whether any of its members could stand in for any other, so that only their number matters. An application
-// that is asked may have rules of its own.
-bool OnlyCounts(const Group& group, const Tally& tally) {
-  return !group.probe && group.quorum.one_domain_at_a_time.value_or("").empty() && !group.one_set_at_a_time &&
-         tally.may_go < tally.voters &&
-         std::ranges::all_of(
-             group.members,
-             [&](const Member& member) {
-               return CountsAsAvailable(group, member) && member.electable && member.up_to_date;
-             });
-}
-
-// A drain evicts in no fixed order, so each member is judged as the last to go.
-Objection MayGoTogether(const Topology& topology, const Group& group, std::span<const NodeId> nodes) {
-  Group after = group;
-  std::vector<std::size_t> leaving;
-  for (std::size_t i = 0; i < group.members.size(); ++i) {
-    const auto node = group.members[i].pod ? topology.Find(group.members[i].pod->node) : std::nullopt;
-    if (!node || std::ranges::count(nodes, *node) == 0) continue;
-    leaving.push_back(i);
-    after.members[i].MarkUnhealthy("would be evicted too");
-  }
-  for (const std::size_t i : leaving) {
-    const Health marked = std::exchange(after.members[i].health, group.members[i].health);
-    if (Objection objection = MayDisrupt(after, after.members[i])) return objection;
-    after.members[i].health = marked;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 bool DrainEvicts(const kube::Pod& pod) {
   return pod.owner_kind != "DaemonSet" && !pod.annotations.Has("kubernetes.io/config.mirror");
 }
 
-Objection DrainLimit::Against(std::span<const NodeId> nodes) const {
-  std::vector<NodeId> own;
-  int taken = 0;
+std::vector<const Member*> DrainLimit::MembersOn(std::span<const NodeId> nodes) const {
+  std::vector<const Member*> found;
   for (const NodeId node : nodes) {
-    const auto weight = weights.find(node);
-    if (weight == weights.end()) continue;
-    own.push_back(node);
-    taken += weight->second;
+    if (const auto on = members.find(node); on != members.end())
+      std::ranges::copy(on->second, std::back_inserter(found));
   }
-  if (Objection found = objection && !own.empty() ? objection(own) : std::nullopt) return found;
-  if (taken <= capacity) return std::nullopt;
+  return found;
+}
+
+Objection DrainLimit::Against(std::span<const NodeId> nodes) const {
+  int taken = 0;
+  for (const NodeId node : nodes) taken += weights.contains(node) ? weights.at(node) : 0;
   if (kind == Kind::kBudget) {
+    if (taken <= capacity) return std::nullopt;
     return Refusal{
         Reason::kBudgetWouldRefuse,
         fmt::format("PodDisruptionBudget {} would lose {} pods at once, and allows {} now", subject, taken, capacity)};
   }
-  return Refusal{Reason::kQuorumWouldBeLost,
-                 fmt::format("group {} would lose {} voters at once, and can spare {} now", subject, taken, capacity)};
+  Objection objection = margin->Refuse(Departure::kEviction, MembersOn(nodes));
+  if (objection && taken > capacity && capacity > 0)
+    objection->message =
+        fmt::format("group {} would lose {} voters at once, and can spare {} now", subject, taken, capacity);
+  return objection;
 }
 
 std::optional<NodeId> DrainLimits::DrainedFrom(const kube::Pod& pod) const {
@@ -83,19 +50,15 @@ void DrainLimits::Block(const kube::Pod& pod, std::string subject, Refusal refus
 // A member that a drain leaves in place counts too: the node is drained because it is about to stop.
 void DrainLimits::AddGroup(const Group& group, const VolumeAffinities& affinity_of) {
   const Topology& topology = destinations_.Nodes();
-  const std::optional<Tally> tally = Count(group);
-  DrainLimit limit{DrainLimit::Kind::kGroup, group.Key(), {}, tally ? tally->may_go : 0};
-  if (!tally || !OnlyCounts(group, *tally)) {
-    limit.objection = [&topology, &group](std::span<const NodeId> nodes) {
-      return MayGoTogether(topology, group, nodes);
-    };
-  }
+  const auto margin = std::make_shared<const Margin>(group);
+  DrainLimit limit{DrainLimit::Kind::kGroup, group.Key(), {}, margin->MayGo(), margin};
   std::map<NodeId, Refusal> refused;
   for (const Member& member : group.members) {
     const auto node = member.pod ? DrainedFrom(*member.pod) : std::nullopt;
     if (!node) continue;
-    limit.weights[*node] += CountsAsAvailable(group, member) ? 1 : 0;
-    Objection objection = MayDisrupt(group, member);
+    limit.weights[*node] += member.votes && group.Counts(member) ? 1 : 0;
+    limit.members[*node].push_back(&member);
+    Objection objection = margin->Refuse(Departure::kEviction, std::array{&member});
     if (!objection && member.Healthy() && DrainEvicts(*member.pod))
       objection = destinations_.NoWayBack(group, member, affinity_of);
     if (!objection || refused.contains(*node)) continue;

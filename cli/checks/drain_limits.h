@@ -1,12 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "common/rules/quorum/destinations.h"
+#include "common/rules/quorum/disruption.h"
 
 // What groups and budgets demand of a set of nodes that are drained together, as if no evicted pod came back.
 namespace ballast::rules {
@@ -19,10 +20,13 @@ struct DrainLimit {
   std::string subject;            // namespace/name
   std::map<NodeId, int> weights;  // what each of those nodes would take from it
   int capacity = 0;               // the most that may be taken at once
-  // For rules that a count cannot state. It gets some of those nodes. Empty where the count says all.
-  std::function<Objection(std::span<const NodeId>)> objection;
+  // Of a group, whose needs have the last word: `capacity` only saves asking them.
+  std::shared_ptr<const Margin> margin;
+  std::map<NodeId, std::vector<const Member*>> members;
 
-  // Why these nodes, which may include others, may not go together.
+  // The members on these nodes, which may include others.
+  std::vector<const Member*> MembersOn(std::span<const NodeId> nodes) const;
+  // Why these nodes may not go together.
   Objection Against(std::span<const NodeId> nodes) const;
 };
 

@@ -10,6 +10,7 @@
 #include "common/groups/slips.h"
 #include "common/groups/workloads.h"
 #include "common/rules/quorum/root_cause.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::cli {
 namespace {
@@ -109,7 +110,9 @@ Findings FindSlips(const ClusterView& cluster, const std::string& ns) {
 GroupRow Tabulate(const ClusterView& cluster, const GroupView& view) {
   const rules::Group& group = view.group;
   const api::GroupSpec& spec = view.facts.group->spec;
-  GroupRow row{group.ns, group.name, spec.profile, spec.class_name, rules::Count(group), !group.unknown};
+  GroupRow row{group.ns,        group.name,          spec.profile,
+               spec.class_name, rules::Count(group), rules::Margin(group).MayGo(),
+               !group.unknown};
   if (const rules::Member* primary = group.Primary()) row.primary = primary->name;
   for (const rules::Member& member : group.members) {
     const auto zone =

@@ -58,7 +58,7 @@ std::string Kinship(const groups::Snapshot& cluster, const kube::StatefulSet& se
     return fmt::format("{}/named/{}", set.ns, named);
   const auto convention = groups::ConventionOf(cluster, set);
   if (!convention) return fmt::format("{}/alone/{}", set.ns, set.name);
-  return fmt::format("{}/{}/{}", set.ns, convention->name, set.pod_labels.Get(convention->same.front()));
+  return fmt::format("{}/{}/{}", set.ns, convention->name, set.pod_labels.Get(convention->join_by.front()));
 }
 
 bool LabelledPrimary(const kube::Pod& pod) {
@@ -70,15 +70,11 @@ bool LabelledPrimary(const kube::Pod& pod) {
   return pod.labels.Get("vault-active") == "true";
 }
 
-rules::Group AssessUnasked(const ClusterView& cluster, profiles::Facts facts) {
+rules::Group AssessAssumed(const profiles::Facts& facts) {
   rules::Group group = groups::Assess(facts);
   // Some applications write their state on their pods.
-  if (profiles::AsksMembers(facts) && (group.unknown || group.Primary() == nullptr)) {
-    const std::string& profile = facts.profile->name;
-    facts.profile = &cluster.Profiles().All().back();
-    group = groups::Assess(facts);
-    group.one_at_a_time = fmt::format("It looks like {}, and nobody has asked its members", profile);
-  }
+  if (profiles::AsksMembers(facts) && (group.unknown || group.Primary() == nullptr))
+    group = groups::AssessUnasked(facts);
   group.probe.reset();
   const auto labelled = [](const rules::Member& member) { return member.pod && LabelledPrimary(*member.pod); };
   if (group.Primary() == nullptr && std::ranges::count_if(group.members, labelled) == 1)
@@ -90,7 +86,7 @@ GroupView Assume(const ClusterView& cluster, api::ReplicaGroup wanted) {
   std::string& class_name = wanted.spec.class_name;
   if (class_name == kAssumedClass || groups::ClassObjection(class_name, cluster.Class(class_name))) class_name.clear();
   GroupView view{groups::FactsOf(cluster, std::make_shared<const api::ReplicaGroup>(std::move(wanted))), {}, true};
-  view.group = AssessUnasked(cluster, view.facts);
+  view.group = AssessAssumed(view.facts);
   view.facts.stored = false;
   if (view.group.scheduling_class) return view;
   // All that keeps its members apart is their own anti-affinity.

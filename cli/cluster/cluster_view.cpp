@@ -42,42 +42,6 @@ bool WorthAskingByName(const profiles::Registry& registry, const kube::Resource&
          registry.ProfileOf(kind) != nullptr;
 }
 
-// The members' own answers need their network and their credentials, which only the extender has. It puts them in
-// the group's status. Whatever Kubernetes itself shows to be wrong with a pod still stands.
-void AdoptReport(const api::ReplicaGroup& source, bool newer, rules::Group& group) {
-  const api::QuorumStatus& status = source.status;
-  const bool known = Reported(source) && status.healthy_voters;
-  group.unknown = known ? Problem() : "the extender has not been able to ask its members";
-  if (known) {
-    // A profile is cautious while it has no answer, but the extender has had one.
-    if (status.disruptions_allowed > (status.healthy_voters < status.voters ? 0 : 1)) group.one_at_a_time.reset();
-    group.actual_voters = status.voters;
-    if (status.min_healthy && status.min_healthy != rules::Count(group).value_or(rules::Tally()).needed)
-      group.min_healthy = {status.min_healthy};
-  }
-  for (rules::Member& member : group.members) {
-    if (member.health == rules::Health::kUnhealthy) member.health = rules::Health::kHealthy;
-    const auto told = std::ranges::find(status.members, member.name, &api::MemberStatus::name);
-    if (!known || told == status.members.end()) {
-      member.MarkUnhealthy("is in an unknown state");
-      continue;
-    }
-    member.votes = told->voter;
-    member.joining = !told->voter && !member.scaled_away;
-    member.primary = member.pod && status.primary == member.name;
-    if (!told->healthy) member.MarkUnhealthy(told->problem.empty() ? "is not healthy" : told->problem);
-    if (!told->veto.empty()) member.veto = told->veto;
-    if (!told->shard.empty()) member.shard = told->shard;
-    member.leads_shard = told->shard == member.name;
-    group.shards += member.leads_shard ? 1 : 0;
-  }
-  // The status does not say why a profile releases fewer members than its quorum could spare.
-  const auto own_rules = [](const rules::Member& member) { return member.veto || member.shard; };
-  if (known && newer && source.holds.empty() && std::ranges::none_of(group.members, own_rules) &&
-      status.disruptions_allowed < rules::Count(group).value_or(rules::Tally()).may_go)
-    group.one_at_a_time = "Its profile allows no more now";
-}
-
 }  // namespace
 
 bool Reported(const api::ReplicaGroup& group) { return group.status.observed_generation >= group.generation; }
@@ -216,8 +180,7 @@ rules::Coverage ClusterView::CoverageOf(const std::string& ns) const {
 }
 
 GroupView Assess(profiles::Facts facts) {
-  rules::Group group = groups::Assess(facts);
-  if (facts.stored && group.probe && !group.GoesByGuess()) AdoptReport(*facts.group, facts.profile->newer, group);
+  rules::Group group = groups::AssessStored(facts);
   return {std::move(facts), std::move(group)};
 }
 

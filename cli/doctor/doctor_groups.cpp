@@ -10,6 +10,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/groups/workloads.h"
+#include "common/rules/quorum/override.h"
 
 namespace ballast::cli {
 namespace {

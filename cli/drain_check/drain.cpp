@@ -14,6 +14,7 @@
 #include "common/base/text.h"
 #include "common/gate/judge.h"
 #include "common/groups/workloads.h"
+#include "common/rules/quorum/budgets.h"
 
 namespace ballast::cli {
 namespace {
@@ -49,12 +50,7 @@ void RecordRefusal(const kube::Pod& pod, const gate::GroupRefusal& each, Problem
   }
 }
 
-void TakeAway(const kube::Pod& pod, std::vector<rules::Group>& groups, std::vector<kube::BudgetPtr>& budgets) {
-  for (rules::Group& group : groups) {
-    for (rules::Member& member : group.members) {
-      if (member.pod && member.pod->uid == pod.uid) member.MarkUnhealthy("would be evicted first");
-    }
-  }
+void Spend(const kube::Pod& pod, std::vector<kube::BudgetPtr>& budgets) {
   for (kube::BudgetPtr& budget : budgets) {
     if (!pod.ready || pod.deleting || !Covers(*budget, pod)) continue;
     kube::Budget after = *budget;
@@ -121,16 +117,6 @@ std::vector<GroupView> DrainSimulation::AssumedGroupsOf(const kube::Pod& pod) {
   return views;
 }
 
-std::vector<rules::Group> DrainSimulation::AsLeftSoFar(std::vector<GroupView> views, const kube::Pod& pod) {
-  std::vector<rules::Group> groups;
-  for (GroupView& view : views) {
-    auto earlier = groups_.extract(view.group.Key());
-    groups.push_back(
-        std::move(earlier && earlier.mapped().FindPod(pod.uid) != nullptr ? earlier.mapped() : view.group));
-  }
-  return groups;
-}
-
 std::vector<kube::BudgetPtr>& DrainSimulation::BudgetsOf(const std::string& ns) {
   const auto [entry, added] = budgets_.try_emplace(ns);
   if (added) entry->second = cluster_.Budgets(ns);
@@ -165,10 +151,11 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
     if (const std::string guess = views.empty() ? "" : GuessBehind(views.front()); !guess.empty())
       *bypass += fmt::format(" ({})", guess);
   }
-  std::vector<rules::Group> groups = AsLeftSoFar(std::move(views), *pod);
+  std::vector<rules::Group> groups(views.size());
+  std::ranges::transform(views, groups.begin(), [](GroupView& view) { return std::move(view.group); });
   const gate::Disruption eviction{gate::Disruption::Kind::kEviction, {{pod->ns, pod->name, pod->uid}}, true};
   const gate::Verdict verdict =
-      gate::Judge(eviction, groups, {{}, nodes_, cluster_.VolumesIn(pod->ns)}, cluster_.Now());
+      gate::Judge(eviction, groups, {{}, nodes_, cluster_.VolumesIn(pod->ns), &evicted_}, cluster_.Now());
   for (const std::string& caution : verdict.cautions) Record(row, Verdict::kAllowed, "WaitsForOwnNode", caution);
   for (const gate::GroupRefusal& each : verdict.refusals) RecordRefusal(*pod, each, bypass, row);
 
@@ -185,12 +172,11 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
     row.waits_for = rules::FindWayBack(*nodes_, group, *group.FindPod(pod->uid), cluster_.VolumesIn(pod->ns))
                         .waits_for.value_or("");
   }
-  if (row.verdict != Verdict::kRefused) TakeAway(*pod, groups, budgets);
-  for (rules::Group& group : groups) {
-    row.group += (row.group.empty() ? "" : ",") + group.name;
-    const std::string key = group.Key();
-    groups_[key] = std::move(group);
+  if (row.verdict != Verdict::kRefused) {
+    evicted_.insert(pod->uid);
+    Spend(*pod, budgets);
   }
+  for (const rules::Group& group : groups) row.group += (row.group.empty() ? "" : ",") + group.name;
   if (row.verdict == Verdict::kAllowed && row.group.empty() && !budgeted) return std::nullopt;
   return row;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,16 +25,15 @@ class DrainSimulation {
   Problem Bypass(const std::string& ns) const;
   Problem WebhookFailure(const std::string& ns);
   std::vector<GroupView> AssumedGroupsOf(const kube::Pod& pod);
-  std::vector<rules::Group> AsLeftSoFar(std::vector<GroupView> views, const kube::Pod& pod);
   std::vector<kube::BudgetPtr>& BudgetsOf(const std::string& ns);
   std::string GuardStates(const kube::Pod& guard);
 
   ClusterView& cluster_;
   std::shared_ptr<const rules::Topology> nodes_;
   std::map<std::string, std::multimap<std::string, std::shared_ptr<const GroupView>>>
-      assumed_;                                 // by namespace, then pod UID
-  std::optional<Status> probed_;                // the webhook is the same for every namespace, so it is tried once
-  std::map<std::string, rules::Group> groups_;  // as the evictions so far have left them
+      assumed_;                    // by namespace, then pod UID
+  std::optional<Status> probed_;   // the webhook is the same for every namespace, so it is tried once
+  std::set<std::string> evicted_;  // the UIDs of the pods so far
   std::map<std::string, std::vector<kube::BudgetPtr>> budgets_;
   std::map<std::string, std::string> guard_states_;  // by namespace
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "common/base/text.h"
 #include "common/profiles/application.h"
 
@@ -20,12 +22,10 @@ Findings ExplainAnswers(const GroupView& view) {
 
 Result<std::string> ProfileManifest(const std::string& name) {
   std::vector<std::string> names;
-  for (const profiles::BuiltInSpec& spec : profiles::BuiltInSpecs()) {
-    if (spec.name == name) {
-      return fmt::format("apiVersion: {}\nkind: {}\nmetadata:\n  name: my-{}\nspec:{}",
-                         api::kApplicationProfiles.api_version, api::kApplicationProfiles.kind, name, spec.yaml);
-    }
-    names.emplace_back(spec.name);
+  for (const auto& [known, manifest] : profiles::BuiltInManifests()) {
+    // A user's profile cannot have a built-in one's name.
+    if (known == name) return std::string(manifest).insert(manifest.find("name: ") + std::strlen("name: "), "my-");
+    names.emplace_back(known);
   }
   return Error{fmt::format("\"{}\" is not one of the profiles that can be printed: {}", name, Join(names))};
 }

@@ -31,7 +31,7 @@ Json Encode(const GroupRow& group) {
     json["minHealthy"] = group.tally->needed;
     if (group.health_known) json["healthyVoters"] = group.tally->healthy;
   }
-  json["disruptionsAllowed"] = group.tally ? group.tally->may_go : 0;
+  json["disruptionsAllowed"] = group.may_go;
   json["notes"] = group.notes;
   json["members"] = Json::array();
   for (const MemberRow& member : group.members) json["members"].push_back(Encode(member));

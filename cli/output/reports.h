@@ -27,6 +27,7 @@ struct GroupRow {
   std::string profile;
   std::string class_name;
   std::optional<rules::Tally> tally;
+  int may_go = 0;
   bool health_known = true;
   std::string primary;
   std::vector<MemberRow> members;

@@ -22,7 +22,7 @@ Row Summary(const GroupRow& group) {
   row[4] = group.health_known ? Cell(fmt::format("{}/{}", tally.healthy, tally.voters), tone)
                               : Cell(fmt::format("?/{}", tally.voters), Tone::kBad);
   row[5] = std::to_string(tally.needed);
-  row[6] = {std::to_string(tally.may_go), tally.may_go > 0 ? Tone::kPlain : Tone::kDoubtful};
+  row[6] = {std::to_string(group.may_go), group.may_go > 0 ? Tone::kPlain : Tone::kDoubtful};
   return row;
 }
 

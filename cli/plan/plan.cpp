@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/plan/waves.h"
 #include "common/rules/quorum/root_cause.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::cli {
 namespace {

@@ -40,11 +40,11 @@ class Packing {
       const auto found = waves_[wave].shares.find(stake.limit);
       if (found == waves_[wave].shares.end() || found->second.nodes.empty()) return true;
       if (found->second.taken + stake.weight > stake.limit->capacity) return false;
-      if (!stake.limit->objection) return true;
+      if (!stake.limit->margin) return true;
       std::vector<NodeId> together = found->second.nodes;
       together.push_back(node);
-      questions_ += std::ssize(together) * std::ssize(stake.limit->weights);
-      return !stake.limit->objection(together);
+      questions_ += std::ssize(together);
+      return !stake.limit->margin->Against(Departure::kEviction, stake.limit->MembersOn(together));
     });
   }
 

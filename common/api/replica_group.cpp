@@ -59,10 +59,20 @@ QuorumStatus ParseQuorumStatus(JsonView json) {
   const std::vector<JsonView> members = json["members"].Items();
   status.members.reserve(members.size());
   for (const JsonView item : members) {
-    MemberStatus member{item["name"].String(),    item["node"].String(),    {},
-                        item["voter"].IsTrue(),   item["healthy"].IsTrue(), item["problem"].String(),
-                        item["claims"].Strings(), item["veto"].String(),    item["shard"].String(),
-                        item["answers"].Strings(), item["uid"].String(), item["unknown"].IsTrue(), ParseTime(item["settlesAt"].Text()), item["ownerKind"].String()};
+    MemberStatus member{item["name"].String(),
+                        item["node"].String(),
+                        {},
+                        item["voter"].IsTrue(),
+                        item["healthy"].IsTrue(),
+                        item["problem"].String(),
+                        item["claims"].Strings(),
+                        item["veto"].String(),
+                        item["shard"].String(),
+                        item["answers"].Strings(),
+                        item["uid"].String(),
+                        item["unknown"].IsTrue(),
+                        ParseTime(item["settlesAt"].Text()),
+                        item["ownerKind"].String()};
     for (const auto& [key, value] : item["domains"].Fields()) member.domains.emplace(key, value.Text());
     status.members.push_back(std::move(member));
   }

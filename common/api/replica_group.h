@@ -79,7 +79,7 @@ struct MemberStatus {
   std::string veto;
   std::string shard;  // the name of its primary, or its value of quorum.shardBy
   std::vector<std::string> answers;
-  std::string uid;       // of the pod that was asked
+  std::string uid;       // of its pod
   bool unknown = false;  // it is not healthy, and not known to be down either
   std::optional<WallTime> settles;
   std::string owner_kind;  // of a pod that no StatefulSet makes

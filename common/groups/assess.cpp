@@ -122,7 +122,8 @@ rules::Reading Read(const Facts& facts, bool by_guess) {
   }
   const bool by_label = spec.primary_selector && reading.Primary() == nullptr;
   for (Member& member : reading.members) {
-    if (by_label) member.primary = member.pod && !member.pod->deleting && spec.primary_selector->Matches(member.pod->labels);
+    if (by_label)
+      member.primary = member.pod && !member.pod->deleting && spec.primary_selector->Matches(member.pod->labels);
     // A Job's pod never votes, unless the profile knows that it prepares a member and holds its place.
     if (member.pod && member.pod->owner_kind == "Job" && member.health != Health::kSettingUp)
       member.votes = member.joining = member.primary = member.electable = false;
@@ -141,9 +142,13 @@ rules::Reading Read(const Facts& facts, bool by_guess) {
 
 rules::Group AssessAs(const Facts& facts, std::optional<ProbeState> probe) {
   const api::GroupSpec& spec = facts.group->spec;
-  rules::Group group{Read(facts, probe && probe->kind == ProbeState::Kind::kGuessed), facts.group->ns, facts.group->name,
+  rules::Group group{Read(facts, probe && probe->kind == ProbeState::Kind::kGuessed),
+                     facts.group->ns,
+                     facts.group->name,
                      facts.scheduling_class ? spec.quorum.Over(facts.scheduling_class->quorum) : spec.quorum,
-                     facts.scheduling_class, facts.holds, facts.one_set_at_a_time};
+                     facts.scheduling_class,
+                     facts.holds,
+                     facts.one_set_at_a_time};
   group.found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace;
   group.probe = std::move(probe);
   group.switchover = facts.group->switchover;

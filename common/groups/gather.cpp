@@ -70,7 +70,8 @@ profiles::Facts Outline(const Snapshot& cluster, const api::GroupPtr& group) {
 void LookUpNeeds(const Snapshot& cluster, profiles::Facts& facts) {
   if (facts.sets.empty()) return;
   facts.needs = profiles::Needs::kNone;
-  for (const kube::StatefulSetPtr& set : facts.sets) facts.needs = std::min(facts.needs, cluster.Profiles().NeedsOf(*set));
+  for (const kube::StatefulSetPtr& set : facts.sets)
+    facts.needs = std::min(facts.needs, cluster.Profiles().NeedsOf(*set));
 }
 
 // Enough to place and to refuse the one pod. The other members count once the group exists.

@@ -15,7 +15,8 @@ using rules::Need;
 // For a member whose pod is away: the label that its next pod will have, or else the one that its last had.
 std::optional<std::string> ShardLabelOf(const Facts& facts, const Member& member, const std::string& key) {
   if (member.pod) return std::optional<std::string>(member.pod->labels.Find(key));
-  if (member.stateful_set && key == "apps.kubernetes.io/pod-index") return member.name.substr(member.name.rfind('-') + 1);
+  if (member.stateful_set && key == "apps.kubernetes.io/pod-index")
+    return member.name.substr(member.name.rfind('-') + 1);
   if (member.stateful_set && member.stateful_set->pod_labels.Has(key))
     return std::string(member.stateful_set->pod_labels.Get(key));
   const std::vector<api::MemberStatus>& known = facts.group->status.members;

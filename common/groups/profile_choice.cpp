@@ -29,7 +29,8 @@ ProfilePtr ProfileOf(const Snapshot& cluster, const kube::StatefulSet& set) {
   if (named == built_in.name) return Unowned(built_in);
   std::vector<WrittenProfile> written = cluster.All<profiles::ApplicationProfile>(api::kApplicationProfiles, "");
   std::erase_if(written, [&](const WrittenProfile& each) {
-    return each->name != named && std::ranges::none_of(each->profile.recognise.ways, [&](const auto& way) { return profiles::Recognises(way, set); });
+    return each->name != named && std::ranges::none_of(each->profile.recognise.ways,
+                                                       [&](const auto& way) { return profiles::Recognises(way, set); });
   });
   if (written.empty()) return Unowned(built_in);
   return Within(std::ranges::min(

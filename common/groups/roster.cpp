@@ -94,7 +94,8 @@ void AddRemembered(const Facts& facts, rules::Reading& reading) {
   for (const api::MemberStatus& known : facts.group->status.members) {
     if (!surplus && std::ssize(voters) >= reading.desired_voters.value_or(0)) return;
     const auto in_use = [&](const std::string& claim) { return claims_in_use.contains(claim); };
-    const bool replaced = surplus ? known.owner_kind == kube::kReplicaSets.kind : std::ranges::all_of(known.claims, in_use);
+    const bool replaced =
+        surplus ? known.owner_kind == kube::kReplicaSets.kind : std::ranges::all_of(known.claims, in_use);
     if (known.voter && !replaced && voters.insert(known.name).second)
       reading.members.push_back({.name = known.name, .health = Health::kAbsent, .claims = known.claims});
   }

@@ -28,7 +28,8 @@ void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules:
 }
 
 Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
-  Probe probe{.describe = [spec](const Facts& facts, rules::Reading& reading) { DescribeBySpec(*spec, facts, reading); }};
+  Probe probe{
+      .describe = [spec](const Facts& facts, rules::Reading& reading) { DescribeBySpec(*spec, facts, reading); }};
   if (spec->problem) {
     probe.ask = [why = fmt::format("ApplicationProfile {} cannot be used: {}", name, *spec->problem)](
                     const Facts&, const Members&) { return Report{.unknown = why}; };

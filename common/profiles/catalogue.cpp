@@ -50,11 +50,14 @@ bool CatalogueEntry::Matches(const kube::StatefulSet& set, bool by_sidecars) con
          std::ranges::count(owners, std::string_view(set.owner).substr(0, set.owner.find(' '))) > 0;
 }
 
-std::vector<CatalogueEntry> ReadCatalogue() {
-  const auto documents = ParseYaml(DataFiles().at("catalogue"));
-  std::vector<CatalogueEntry> entries;
-  for (const JsonView entry : documents->at(0).Root().Items()) entries.push_back(ReadCatalogueEntry(entry));
-  return entries;
+const std::vector<CatalogueEntry>& Catalogue() {
+  static const std::vector<CatalogueEntry> kEntries = [] {
+    const auto documents = ParseYaml(DataFiles().at("catalogue"));
+    std::vector<CatalogueEntry> entries;
+    for (const JsonView entry : documents->at(0).Root().Items()) entries.push_back(ReadCatalogueEntry(entry));
+    return entries;
+  }();
+  return kEntries;
 }
 
 }  // namespace ballast::profiles

@@ -25,7 +25,7 @@ struct CatalogueEntry {
   bool Matches(const kube::StatefulSet& set, bool by_sidecars = true) const;
 };
 
-std::vector<CatalogueEntry> ReadCatalogue();
+const std::vector<CatalogueEntry>& Catalogue();
 
 bool Recognises(const api::Recognition& way, const kube::StatefulSet& set, bool by_sidecars = true);
 

@@ -23,7 +23,7 @@ OperatorPatch OperatorObject::MergePatch(const std::string& patch, std::string_v
 void DescribeByOperator(const Facts& facts, rules::Reading& reading) {
   if (facts.operator_object) return facts.operator_object->Describe(facts, reading);
   reading.unknown = fmt::format("{} {} does not exist", facts.profile->recognise.operators.at(0).resource.kind,
-                              facts.group->spec.target_name);
+                                facts.group->spec.target_name);
 }
 
 int PrimaryAndStandbys(int synchronous, bool strict, int members) {

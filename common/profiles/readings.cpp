@@ -78,8 +78,7 @@ void JudgeMembers(const Facts& facts, rules::Reading& reading) {
     member.leads_shard = answer->shard && answer->leads;
     // A healthy member has kept up with the quorum, and a leader hands over only once its successor has caught up.
     if (member.Healthy()) member.lag = answer->lag.value_or(rules::Lag());
-    if (member.Healthy() && !counted.insert(*answer->id).second)
-      member.MarkUnknown("answers as another pod's member");
+    if (member.Healthy() && !counted.insert(*answer->id).second) member.MarkUnknown("answers as another pod's member");
     // A leader that was cut off still claims an older term.
     if (answer->term > term) leader = nullptr;
     term = std::max(term, answer->term);
@@ -95,8 +94,9 @@ void DescribeByReadiness(const Facts& facts, rules::Reading& reading) {
       facts.group->spec.primary_selector
           ? "the generic profile has no way to move a primary"
           : "the generic profile has no way to move a primary, and needs spec.primarySelector to find one";
-  reading.first_primary_is_a_race =
-      facts.sets.empty() && std::ranges::none_of(facts.pods, [](const auto& pod) { return pod->Ordinal().has_value(); });
+  reading.first_primary_is_a_race = facts.sets.empty() && std::ranges::none_of(facts.pods, [](const auto& pod) {
+                                      return pod->Ordinal().has_value();
+                                    });
   if (facts.needs == Needs::kMajority) reading.Require({});
   if (facts.needs == Needs::kNone) reading.min_healthy = {0};
   if (facts.needs == Needs::kCopies || (facts.needs == Needs::kStandbys && reading.PlannedVoters() <= 2))

@@ -45,7 +45,7 @@ class Registry {
 
  private:
   std::vector<Profile> profiles_;
-  std::vector<CatalogueEntry> catalogue_ = ReadCatalogue();
+  std::vector<CatalogueEntry> catalogue_ = Catalogue();
   std::vector<std::string> pod_annotations_;
 };
 

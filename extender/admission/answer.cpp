@@ -11,9 +11,9 @@ using Kind = gate::Disruption::Kind;
 
 std::string Explain(const gate::Disruption& disruption, const kube::Pod& pod, const gate::GroupRefusal& standing) {
   if (disruption.kind != Kind::kScaleDown) return rules::ExplainEviction(pod, standing.refusal, standing.override);
-  return fmt::format("{} cannot be scaled to {} now: {}. To override Ballast, {}", disruption.scaled->name,
-                     disruption.scaled->replicas, standing.refusal.message,
-                     standing.override.Advice("the StatefulSet"));
+  return fmt::format("{} cannot be scaled to {} now: {}. To override Ballast, {}. Reason: {}", disruption.scaled->name,
+                     disruption.scaled->replicas, standing.refusal.message, standing.override.Advice("the StatefulSet"),
+                     Name(standing.refusal.reason));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/rules/quorum/holds.h"
 #include "extender/cluster/read_through.h"
 
 namespace ballast::extender {

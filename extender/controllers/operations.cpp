@@ -11,6 +11,7 @@
 #include "common/groups/gather.h"
 #include "common/groups/live_snapshot.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/holds.h"
 #include "common/rules/resize/policy.h"
 
 namespace ballast::extender {

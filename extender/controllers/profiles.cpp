@@ -13,10 +13,11 @@ ProfileController::ProfileController(Caches& caches, const View& view, kube::Cli
       api_(std::move(api)),
       election_(election),
       queue_("application profiles", [this](const std::string& /*key*/) { return Reconcile(); }) {
-  caches.application_profiles.OnChange([this, review_groups = std::move(review_groups)](const auto& before, const auto& after) {
-    if (!before || !after || before->uid != after->uid || before->generation != after->generation) review_groups();
-    queue_.Add(kAllProfiles);
-  });
+  caches.application_profiles.OnChange(
+      [this, review_groups = std::move(review_groups)](const auto& before, const auto& after) {
+        if (!before || !after || before->uid != after->uid || before->generation != after->generation) review_groups();
+        queue_.Add(kAllProfiles);
+      });
 }
 
 void ProfileController::Start() {

@@ -52,13 +52,11 @@ Result<std::vector<api::Hold>> HoldsToKeep(const kube::Client& api, const rules:
   return gate::HoldsToKeep(group, [&](const api::Hold& hold) { return exists[&hold - group.holds.data()]; });
 }
 
-// The plugin cannot reach the members, so it learns from here what they said.
-void AddAnswers(const profiles::Report& report, const rules::Group& group, api::QuorumStatus& status) {
+// For whoever wonders why a member is judged as it is.
+void AddAnswers(const profiles::Report& report, api::QuorumStatus& status) {
   constexpr std::size_t kLongestAnswer = 600;
   std::size_t room = 32 << 10;
   for (api::MemberStatus& shown : status.members) {
-    const rules::Member& member = *std::ranges::find(group.members, shown.name, &rules::Member::name);
-    if (member.pod) shown.uid = member.pod->uid;
     const profiles::MemberReport* answer = report.Of(shown.uid);
     for (const std::string& line : answer != nullptr ? answer->answers : std::vector<std::string>()) {
       if (room < kLongestAnswer) break;
@@ -141,7 +139,7 @@ WorkQueue::Outcome StatusController::Reconcile(const std::string& key, Pace pace
   const auto topology = view_.Nodes();
   const rules::VolumeAffinities affinity_of = view_.VolumesIn(group.ns);
   api::QuorumStatus quorum = rules::Summarise(*topology, group, affinity_of);
-  if (facts.report) AddAnswers(*facts.report, group, quorum);
+  if (facts.report) AddAnswers(*facts.report, quorum);
   quorum.observed_generation = stored->generation;
   quorum.observed_at = stored->status.observed_at;
   std::vector<api::Condition> conditions = stored->conditions;

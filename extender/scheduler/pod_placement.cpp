@@ -15,11 +15,9 @@ Result<PodPlacement> PodPlacement::Of(const View& view, const kube::Client& api,
   if (const std::string awaited(pod->annotations.Get(api::kAwaitedClassAnnotation));
       groups->empty() && !awaited.empty()) {
     const api::ClassPtr scheduling_class = view.Class(awaited);
-    groups->push_back({.ns = pod->ns,
-                       .name = pod->name,
-                       .members = {{.name = pod->name, .pod = pod, .votes = false}},
-                       .scheduling_class = scheduling_class,
-                       .unusable = groups::ClassObjection(awaited, scheduling_class)});
+    const rules::Reading alone{.members = {{.name = pod->name, .pod = pod, .votes = false}},
+                               .unusable = groups::ClassObjection(awaited, scheduling_class)};
+    groups->push_back({alone, pod->ns, pod->name, {}, scheduling_class});
   }
   const rules::InFlight in_flight = InFlightOn(*topology, offers);
   return PodPlacement(view, *pod, *std::move(groups), std::move(topology), in_flight);

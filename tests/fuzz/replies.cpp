@@ -76,8 +76,9 @@ const profiles::Registry& BuiltInProfiles() {
 
 void RequireNoSecret(const profiles::Report& report) {
   std::string shown = report.unknown.value_or("") + report.no_switchover.value_or("");
+  for (const rules::Need& need : report.needs) shown += " " + need.why;
   for (const auto& [uid, member] : report.members) {
-    shown += " " + member.problem.value_or("") + " " + member.veto.value_or("");
+    shown += " " + member.problem.value_or("");
     for (const std::string& answer : member.answers) shown += " " + answer;
   }
   Require(shown.find(kPassword) == std::string::npos, "a report shows nothing of the Secret");
@@ -107,7 +108,7 @@ void ProbeOnePod(const profiles::Profile& profile, std::string_view input, bool 
     facts.operator_object = profile.recognise.operators[0].parse(object->Root());
   if (profile.probe.ask)
     facts.report = std::make_shared<const profiles::Report>(profile.probe.ask(facts, ScriptedMembers(input)));
-  if (profile.newer && facts.report) RequireNoSecret(*facts.report);
+  if (facts.report) RequireNoSecret(*facts.report);
   const rules::Group group = groups::Assess(facts);
   Require(group.unknown.value_or("").find("a fault in Ballast") == std::string::npos ||
               input.find("a fault in Ballast") != std::string_view::npos,

@@ -58,6 +58,10 @@ class BallastTest : public ClusterTest {
 // For EXPECT_THAT on the result of Evict.
 testing::Matcher<Status> IsAllowed();
 testing::Matcher<Status> IsRefusedWith(const std::string& text);
+// The same by its reason, which is how all but the tests of wording should ask.
+inline testing::Matcher<Status> IsRefusedFor(std::string_view reason) {
+  return IsRefusedWith("Reason: " + std::string(reason));
+}
 
 }  // namespace ballast::lab
 

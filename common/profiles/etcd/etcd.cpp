@@ -58,7 +58,8 @@ void AskInto(Answer& answer, const etcd::Send& send, const Credentials& credenti
   member.term = static_cast<std::int64_t>(status->term);
   if (status->learner) return member.Blame("is a learner");
   if (status->leader == 0) return member.Blame("has no leader");
-  if (const Status health = etcd::CheckHealth(send); !health) return member.Blame(why("is not healthy", health.error()));
+  if (const Status health = etcd::CheckHealth(send); !health)
+    return member.Blame(why("is not healthy", health.error()));
   const auto membership = etcd::ReadMembers(send);
   if (!membership) return member.Miss(why("does not list the members", membership.error()));
   answer.membership = *membership;
@@ -110,7 +111,9 @@ Report AskEtcd(const Facts& facts, const Members& members) {
   }
   InParallel(answers.size(), kMostPods, [&](std::size_t i) {
     Answer& answer = answers[i];
-    AskInto(answer, To(members, *facts.group, *answer.pod, kCallTimeout, credentials->UserLogin(), answer.member.session), *credentials);
+    AskInto(answer,
+            To(members, *facts.group, *answer.pod, kCallTimeout, credentials->UserLogin(), answer.member.session),
+            *credentials);
   });
   return Combine(answers);
 }

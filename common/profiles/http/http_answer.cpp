@@ -6,8 +6,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/profiles/member_list.h"
 #include "common/profiles/http/reply_reader.h"
+#include "common/profiles/member_list.h"
 
 namespace ballast::profiles {
 namespace {
@@ -98,7 +98,8 @@ class Asker {
   }
 
   bool OnlyLists(const api::ProbeRequest& request) const {
-    return answer_.heard && !SpeaksOfItself(request) && std::ranges::all_of(request.lists, &api::ListReading::membership);
+    return answer_.heard && !SpeaksOfItself(request) &&
+           std::ranges::all_of(request.lists, &api::ListReading::membership);
   }
 
   Status Send(const api::ProbeRequest& request) {

@@ -116,7 +116,8 @@ class Combiner {
 
   void DoWithoutMembership(bool all_well) {
     if (!all_well || answers_.empty() || std::ranges::any_of(answers_, &HttpAnswer::denied)) {
-      report_.needs.push_back(rules::OneAtATime("No healthy member lists the voters now. " + CredentialsAdvice(probe_.logins)));
+      report_.needs.push_back(
+          rules::OneAtATime("No healthy member lists the voters now. " + CredentialsAdvice(probe_.logins)));
       return;
     }
     const auto failed =

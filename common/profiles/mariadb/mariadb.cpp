@@ -39,7 +39,8 @@ void WaitForSlowest(const api::PrimaryPolicy& policy, rules::Reading& reading) {
     if (member.primary) return std::nullopt;
     return member.lag ? rules::Lagging(policy.switchover, *member.lag) : "has an unknown lag";
   };
-  const auto slow = std::ranges::find_if(reading.members, [&](const auto& member) { return fault(member).has_value(); });
+  const auto slow =
+      std::ranges::find_if(reading.members, [&](const auto& member) { return fault(member).has_value(); });
   if (slow == reading.members.end()) return;
   for (rules::Member& member : reading.members) {
     if (!fault(member)) member.unfit = fmt::format("would have to wait for {}, which {}", slow->name, *fault(*slow));
@@ -75,9 +76,9 @@ class MariaDbObject final : public OperatorObject {
     reading.desired_voters = replicas_;
     reading.Require(galera_ ? api::MinHealthy() : api::MinHealthy{1});
     reading.handover = {.unsupported = unsupported_,
-                      .unsettled = busy_,
-                      .promoting = Moving() ? Pod(wanted_index_) : "",
-                      .abortable = Abortable()};
+                        .unsettled = busy_,
+                        .promoting = Moving() ? Pod(wanted_index_) : "",
+                        .abortable = Abortable()};
     for (rules::Member& member : reading.members) {
       const int index = IndexOf(member.name, facts.group->spec.target_name).value();
       member.likely_primary = index == wanted_index_;

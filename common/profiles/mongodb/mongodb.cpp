@@ -127,7 +127,9 @@ Report AskRound(const Round& round, const Facts& facts, const Members& members) 
     if (hello.member.leads && (primary == nullptr || hello.member.term > primary->member.term)) primary = &hello;
   }
   // Pods that are each a replica set of their own have not answered as one.
-  report.heard = sets.size() == 1 || std::ssize(sets) < std::ranges::count_if(hellos, [](const Hello& each) { return each.member.id.has_value(); });
+  report.heard =
+      sets.size() == 1 ||
+      std::ssize(sets) < std::ranges::count_if(hellos, [](const Hello& each) { return each.member.id.has_value(); });
   if (sets.size() > 1) {
     report.unknown = fmt::format("its pods belong to {} different replica sets. Narrow the selector", sets.size());
   } else if (primary != nullptr) {
@@ -149,7 +151,8 @@ Report AskRound(const Round& round, const Facts& facts, const Members& members) 
                                          CredentialsAdvice(MongoLogins()));
     }
   }
-  if (!report.member_list) report.needs.push_back(rules::OneAtATime("Only the primary tells who votes, and only to a login"));
+  if (!report.member_list)
+    report.needs.push_back(rules::OneAtATime("Only the primary tells who votes, and only to a login"));
   for (Hello& hello : hellos) report.members[hello.pod->uid] = std::move(hello.member);
   return report;
 }

@@ -105,8 +105,8 @@ class Server final : public OperatorObject {
       std::vector<std::string> names(sets_.size());
       std::ranges::transform(sets_, names.begin(), &ReplicaSet::name);
       reading.unusable = {rules::Reason::kGroupUnusable,
-                        fmt::format("the quorum of {} is not known until its spec.replicaSet names one of: {}",
-                                    facts.group->Key(), Join(names))};
+                          fmt::format("the quorum of {} is not known until its spec.replicaSet names one of: {}",
+                                      facts.group->Key(), Join(names))};
       return;
     }
     std::erase_if(reading.members, [&](const rules::Member& member) {
@@ -121,10 +121,10 @@ class Server final : public OperatorObject {
     reading.Require(set->Voters() > kMostVoters ? api::MinHealthy{set->Voters() - kMostVoters / 2} : api::MinHealthy());
     NeedSuccessor(reading);
     reading.handover = {.unsupported = UsersPreference(*set),
-                      .unsettled = Busy(*set),
-                      .promoting = Raised(*set),
-                      .abortable = true,
-                      .leftover = !Marked(*set).empty()};
+                        .unsettled = Busy(*set),
+                        .promoting = Raised(*set),
+                        .abortable = true,
+                        .leftover = !Marked(*set).empty()};
     AllowForWhatIsNotListed(*set, reading);
   }
 

@@ -117,8 +117,8 @@ Report AskPatroni(const Facts& facts, const Members& members) {
   };
   const auto best = std::ranges::max_element(answers, {}, fullness);
   if (best != answers.end() && *best) return **best;
-  Report report{.heard = std::ranges::any_of(
-                    facts.pods, [](const kube::PodPtr& pod) { return Annotation(*pod).has_value(); })};
+  Report report{
+      .heard = std::ranges::any_of(facts.pods, [](const kube::PodPtr& pod) { return Annotation(*pod).has_value(); })};
   if (!report.heard && best != answers.end()) {
     report.unknown = fmt::format(
         "no pod has Patroni's annotation, and {}. Let Ballast reach Patroni's REST port, or "
@@ -188,8 +188,9 @@ void DescribePatroni(const Facts& facts, rules::Reading& reading) {
   } else {
     // A running cluster whose mode is not known may be strictly synchronous, with any number of standbys.
     reading.Require({PrimaryAndStandbys(std::max(1, synchronous), true, size)});
-    reading.needs.push_back(rules::OneAtATime(
-        "Patroni's /config cannot be read, so its commits may wait for any standby. Let Ballast reach Patroni's REST port"));
+    reading.needs.push_back(
+        rules::OneAtATime("Patroni's /config cannot be read, so its commits may wait for any standby. Let Ballast "
+                          "reach Patroni's REST port"));
   }
   NeedSuccessor(reading, [&](const rules::Member& member) {
     const MemberReport* listed = cluster != nullptr && member.pod ? cluster->Of(member.pod->uid) : nullptr;

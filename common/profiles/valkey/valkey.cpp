@@ -34,14 +34,13 @@ Report AskValkey(const Facts& facts, const Members& members) {
   });
 }
 
-// The rules for primaries know one in each reading. A cluster has one in each shard, so it shows them the one that needs
-// them most, and then the next.
+// The rules for primaries know one in each reading. A cluster has one in each shard, so it shows them the one that
+// needs them most, and then the next.
 void ShowOneShard(const Facts& facts, rules::Reading& reading) {
   const api::ClassPtr& settings = facts.scheduling_class;
   const api::PrimaryPolicy* policy = settings && settings->primary ? &*settings->primary : nullptr;
   const auto awaits_rollout = [&](const rules::Member& leader) {
-    const bool enabled =
-        settings && settings->rollout.value_or(api::RolloutPolicy()).enabled;
+    const bool enabled = settings && settings->rollout.value_or(api::RolloutPolicy()).enabled;
     return enabled && leader.pod && leader.stateful_set && leader.stateful_set->Outdates(*leader.pod);
   };
   const auto urgency = [&](const rules::Member& leader) {
@@ -53,11 +52,12 @@ void ShowOneShard(const Facts& facts, rules::Reading& reading) {
       return policy != nullptr && member.node ? rules::FitOf(policy->affinity, *member.node) : rules::Fit();
     };
     const auto& intent = facts.group->switchover.intent;
-    return std::tuple(
-        leader.leads_shard, intent && in_shard([&](const auto& each) { return each.name == intent->to; }),
-        leader.node && leader.node->draining, awaits_rollout(leader),
-        in_shard([&](const auto& each) { return !each.node || each.node->draining ? false : fit(each) > fit(leader); }),
-        !fit(leader).required, in_shard([&](const auto& each) { return each.name == facts.group->switchover.primary; }));
+    return std::tuple(leader.leads_shard, intent && in_shard([&](const auto& each) { return each.name == intent->to; }),
+                      leader.node && leader.node->draining, awaits_rollout(leader), in_shard([&](const auto& each) {
+                        return !each.node || each.node->draining ? false : fit(each) > fit(leader);
+                      }),
+                      !fit(leader).required,
+                      in_shard([&](const auto& each) { return each.name == facts.group->switchover.primary; }));
   };
   const rules::Member& shown = *std::ranges::max_element(reading.members, {}, urgency);
   for (rules::Member& member : reading.members) {
@@ -138,7 +138,8 @@ class Failover {
                return is_target(each) ? seen == priority : seen == 0 || seen > priority;
              });
     };
-    if (!Within(kSentinelNotices, is_first_choice)) return Error::Declined("its sentinel has not noticed the new priority");
+    if (!Within(kSentinelNotices, is_first_choice))
+      return Error::Declined("its sentinel has not noticed the new priority");
     const Status asked = Call(valkey::kSentinel, {"SENTINEL", "FAILOVER", name, "COORDINATED"});
     // The priority must stay until the sentinel has chosen.
     if (asked)
@@ -165,10 +166,7 @@ rules::SwitchoverReply FailOver(const Facts& facts, const Members& members, cons
 }  // namespace
 
 Profile Valkey() {
-  return {"valkey",
-          {},
-          {.ask = AskValkey, .describe = DescribeValkey, .lists_members = true},
-          {.request = FailOver}};
+  return {"valkey", {}, {.ask = AskValkey, .describe = DescribeValkey, .lists_members = true}, {.request = FailOver}};
 }
 
 }  // namespace ballast::profiles

@@ -46,7 +46,7 @@ std::vector<ClusterNode> ParseClusterNodes(const std::string& text) {
                      .myself = is("myself"),
                      .failing = is("fail"),
                      .has_slots = words.size() > kFirstSlot,
-.promotable = !is("nofailover")});
+                     .promotable = !is("nofailover")});
   }
   return nodes;
 }

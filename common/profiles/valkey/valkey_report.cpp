@@ -79,7 +79,8 @@ void JudgeSentinels(const Answers& answers, Report& report) {
 const ClusterNode& Itself(const Server& server) { return *std::ranges::find_if(*server.cluster, &ClusterNode::myself); }
 
 // `pods` are by node id. A shard goes by the name of its primary's pod.
-void NeedShards(const std::vector<ClusterNode>& nodes, const std::map<std::string, const kube::Pod*>& pods, Report& report) {
+void NeedShards(const std::vector<ClusterNode>& nodes, const std::map<std::string, const kube::Pod*>& pods,
+                Report& report) {
   using rules::Need;
   const auto add = [&](Need& need, const ClusterNode& node) {
     ++need.size;
@@ -134,7 +135,8 @@ void JudgeCluster(const Answers& answers, Report& report) {
     if (own == nullptr) continue;
     member.id = own->id;
     member.leads = own->has_slots;
-    if (IsReplica(answer) && servers.contains(own->primary)) JudgeReplica(*servers[own->primary], *answer.server, member);
+    if (IsReplica(answer) && servers.contains(own->primary))
+      JudgeReplica(*servers[own->primary], *answer.server, member);
     if (seen == nodes.end()) {
       member.Blame("is not known to the rest of the cluster");
     } else {

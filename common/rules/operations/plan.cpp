@@ -10,6 +10,7 @@
 #include "common/rules/operations/rollout.h"
 #include "common/rules/quorum/disruption.h"
 #include "common/rules/quorum/root_cause.h"
+#include "common/rules/quorum/holds.h"
 
 namespace ballast::rules {
 namespace {

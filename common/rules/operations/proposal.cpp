@@ -7,6 +7,7 @@
 
 #include "common/rules/primary/primary.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/budgets.h"
 
 namespace ballast::rules {
 

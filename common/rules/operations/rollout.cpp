@@ -127,7 +127,7 @@ class RolloutPlanner {
     MemberList broken = outdated_;
     std::erase_if(broken, [&](const Member* each) {
       constexpr std::array kMendable{Health::kUnscheduled, Health::kStopped, Health::kNotReady, Health::kUnhealthy};
-      return std::ranges::count(kMendable, each->health) == 0 || !KnownUnhealthy(group_, *each);
+      return std::ranges::count(kMendable, each->health) == 0 || !each->Down();
     });
     std::ranges::sort(broken, {}, [](const Member* each) { return std::pair(Leads(*each), each); });
     return broken;

@@ -41,8 +41,9 @@ bool Binds(const Need& need, const Member& member, const Excuses& excuses) {
 // Whether the owner accepts an outage that no waiting could avoid. Nobody chose the class for a workload that has it
 // from its namespace, so a majority that may not even be needed must not stop its drains.
 bool AllowsFragileDrain(const Group& group, const Tally& tally, const Need& need) {
-  return group.quorum.allow_fragile_drain.value_or(std::max(tally.size, group.PlannedVoters()) <= 1 ||
-                                                   (group.found_by_namespace && need.kind == Need::Kind::kAssumedQuorum));
+  return group.quorum.allow_fragile_drain.value_or(
+      std::max(tally.size, group.PlannedVoters()) <= 1 ||
+      (group.found_by_namespace && need.kind == Need::Kind::kAssumedQuorum));
 }
 
 }  // namespace

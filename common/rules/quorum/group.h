@@ -55,7 +55,7 @@ struct Member {
   std::optional<std::string> domain;  // under quorum.oneDomainAtATime; none while unknown
   kube::StatefulSetPtr stateful_set;  // null if it has none
   std::optional<WallTime> settles;    // set while it has been healthy for less than quorum.settleTime
-  std::optional<std::string> shard;  // none while unknown, and in a store that has none
+  std::optional<std::string> shard;   // none while unknown, and in a store that has none
   bool leads_shard = false;
 
   // A member is serving, down or unknown. One that is unknown does not count, and is not free to go either.

@@ -80,7 +80,8 @@ class Mender {
       for (const std::string& key : keys_) {
         Load& load = loads.emplace_back(Load{&topology_.Along(key), spread.cap});
         for (const Member& each : group_.members) {
-          const auto name = each.votes && spread.Has(each) ? DomainOf(topology_, each, affinity_of_, key) : std::nullopt;
+          const auto name =
+              each.votes && spread.Has(each) ? DomainOf(topology_, each, affinity_of_, key) : std::nullopt;
           const DomainId domain = name ? load.axis->Find(*name) : kNoDomain;
           if (each.name == member.name) {
             load.own = domain;

@@ -72,7 +72,8 @@ std::vector<Need> NeedsOf(const Group& group) {
   std::vector<Need> needs;
   needs.reserve(group.needs.size() + 2);
   if (tally)
-    needs.push_back({group.assumed ? Kind::kAssumedQuorum : Kind::kQuorum, "voters", {}, 0, tally->size - tally->needed});
+    needs.push_back(
+        {group.assumed ? Kind::kAssumedQuorum : Kind::kQuorum, "voters", {}, 0, tally->size - tally->needed});
   std::ranges::copy_if(group.needs, std::back_inserter(needs), [&](const Need& need) { return tally || need.members; });
   if (const auto most = group.quorum.max_unavailable; tally && most)
     needs.push_back({Kind::kLimit, "maxUnavailable", {}, 0, *most});

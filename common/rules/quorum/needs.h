@@ -57,8 +57,9 @@ inline Need FewCopies(int spare) {
   return {.kind = Need::Kind::kCopies,
           .name = "copies",
           .spare = spare,
-          .why = "It may keep the copies of some data on any two members. To let more go, say where they are with "
-                 "quorum.oneDomainAtATime or quorum.shardBy, or set quorum.maxUnavailable on the group itself"};
+          .why =
+              "It may keep the copies of some data on any two members. To let more go, say where they are with "
+              "quorum.oneDomainAtATime or quorum.shardBy, or set quorum.maxUnavailable on the group itself"};
 }
 inline Need OneAtATime(std::string why) {
   return {.kind = Need::Kind::kCaution, .name = "one at a time", .spare = 1, .why = std::move(why)};

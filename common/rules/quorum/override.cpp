@@ -28,10 +28,10 @@ std::string Override::Advice(std::string_view what_to_annotate) const {
 }
 
 std::string ExplainEviction(const kube::Pod& pod, const Refusal& refusal, const Override& override) {
-  return fmt::format("{} cannot go now: {}. To {}, {}", pod.name, refusal.message,
+  return fmt::format("{} cannot go now: {}. To {}, {}. Reason: {}", pod.name, refusal.message,
                      refusal.reason == Reason::kBudgetWouldRefuse ? "skip Ballast's checks (the budget still applies)"
                                                                   : "override Ballast",
-                     override.Advice("the pod or its node"));
+                     override.Advice("the pod or its node"), Name(refusal.reason));
 }
 
 }  // namespace ballast::rules

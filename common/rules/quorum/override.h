@@ -20,7 +20,7 @@ struct Override {
 Override ReadOverride(const kube::Object& pod, const kube::Node* node, WallTime now,
                       const char* kind_of_object = "pod");
 
-// A refusal as the person who is draining sees it: the cause, and the way around it.
+// A refusal as the person who is draining sees it: the cause, the way around it, and the reason to look up.
 std::string ExplainEviction(const kube::Pod& pod, const Refusal& refusal, const Override& override);
 
 }  // namespace ballast::rules

@@ -178,7 +178,8 @@ void Placement::RelaxCaps() {
       const std::vector<DomainId>& domain_of = dimension.axis->domain_of;
       const auto load = [&](NodeId node) { return Load(dimension.domains[domain_of[node]]); };
       std::erase_if(open, [&](NodeId node) { return domain_of[node] == kNoDomain; });
-      if (relaxing && !open.empty()) dimension.cap = std::max(dimension.cap, load(std::ranges::min(open, {}, load)) + 1);
+      if (relaxing && !open.empty())
+        dimension.cap = std::max(dimension.cap, load(std::ranges::min(open, {}, load)) + 1);
       std::erase_if(open,
                     [&](NodeId node) { return load(node) >= dimension.cap && dimension.own_pin != domain_of[node]; });
     }
@@ -280,9 +281,9 @@ Refusal Placement::Explain(Obstacle obstacle) const {
                     "holds fewer",
                     group, members, axis.key));
   }
-  std::string text = fmt::format(
-      "node(s) would put the quorum of {} at risk: their {} already holds {} of {}, the most that one may",
-      group, axis.key, cap, members);
+  std::string text =
+      fmt::format("node(s) would put the quorum of {} at risk: their {} already holds {} of {}, the most that one may",
+                  group, axis.key, cap, members);
   const int needed = (size + cap - 1) / cap;
   if (const int usable = CountDomains(axis, [this](NodeId node) { return InClass(node); }); usable < needed) {
     text += fmt::format(

@@ -74,7 +74,7 @@ class Placement {
     Spread spread;
     std::vector<Occupancy> domains;
     std::optional<DomainId> own_pin;
-    int cap = 0;  // the spread's, unless it had to be raised
+    int cap = 0;                // the spread's, unless it had to be raised
     bool fills_evenly = false;  // in place of refusing, once every domain is at the cap
   };
 

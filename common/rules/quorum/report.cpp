@@ -153,6 +153,7 @@ api::MemberStatus StatusOf(const Group& group, const Member& member) {
                           .shard = member.shard.value_or(""),
                           .unknown = member.health == Health::kUnknown,
                           .settles = member.settles};
+  if (member.pod) shown.uid = member.pod->uid;
   if (member.pod && !member.stateful_set) shown.owner_kind = member.pod->owner_kind.View();
   for (const Need& need : group.needs) {
     if (need.kind == Need::Kind::kObjection && need.name == member.name) shown.veto = need.why;
@@ -233,7 +234,8 @@ bool IsRoutineChange(const api::ReplicaGroup& stored, api::QuorumStatus status,
   for (std::size_t i = 0; i < std::min(status.members.size(), stored.status.members.size()); ++i) {
     const api::MemberStatus& before = stored.status.members[i];
     api::MemberStatus& member = status.members[i];
-    std::tie(member.node, member.domains, member.problem) = std::tie(before.node, before.domains, before.problem);
+    std::tie(member.node, member.domains, member.problem, member.uid) =
+        std::tie(before.node, before.domains, before.problem, before.uid);
   }
   const auto no_worse = [](const api::Condition& before, const api::Condition& after) {
     return before.status == after.status || after.status == (after.type != kFragileCondition);

@@ -36,8 +36,8 @@ std::vector<api::Condition> QuorumConditions(const Topology& topology, const Gro
 // The members whose pods were created without the rules of the group's class.
 std::vector<std::string> MissedAdmission(const Group& group);
 
-// Whether a new status can wait its turn: it changes no figure or need, no member's health or claims, and no condition but for
-// the better.
+// Whether a new status can wait its turn: it changes no figure or need, no member's health or claims, and no condition
+// but for the better.
 bool IsRoutineChange(const api::ReplicaGroup& stored, api::QuorumStatus status,
                      const std::vector<api::Condition>& conditions);
 

@@ -79,9 +79,9 @@ class Teller {
     switch (need.kind) {
       case kQuorum:
       case kAssumedQuorum:
-        return fmt::format("group {} would lose quorum: {} of its {} would stay healthy and it needs {}{}", group_.Key(),
-                           shortfall_.staying, Voters(tally_.voters), std::min(need.Needed(), tally_.size - 1),
-                           WayOut());
+        return fmt::format("group {} would lose quorum: {} of its {} would stay healthy and it needs {}{}",
+                           group_.Key(), shortfall_.staying, Voters(tally_.voters),
+                           std::min(need.Needed(), tally_.size - 1), WayOut());
       case kSuccessor:
         return fmt::format("group {} would have no healthy member left that can become its primary{}{}", group_.Key(),
                            need.why.empty() ? "" : ": " + need.why, WayOut("Add one that can be elected"));
@@ -93,7 +93,8 @@ class Teller {
                WayOut("Give each shard a replica");
       case kFailover:
         return fmt::format(
-            "group {} would keep {} of its {} shards' primaries, and it takes a majority of them to promote a replica{}",
+            "group {} would keep {} of its {} shards' primaries, and it takes a majority of them to promote a "
+            "replica{}",
             group_.Key(), shortfall_.staying, need.size, WayOut("Give it three shards or more"));
       case kObjection:
         return fmt::format(
@@ -113,11 +114,12 @@ class Teller {
   }
 
   std::string Fragile() const {
-    return fmt::format("group {} is fragile: it has {} and needs {} for quorum, so it can spare none. {}", group_.Key(),
-                       Voters(tally_.voters), tally_.needed,
-                       tally_.size > tally_.needed
-                           ? fmt::format("It should have {}: let the missing members join, or scale it down", tally_.size)
-                           : fmt::format("Add members, or {} to release one at a time", kAcceptOutage));
+    return fmt::format(
+        "group {} is fragile: it has {} and needs {} for quorum, so it can spare none. {}", group_.Key(),
+        Voters(tally_.voters), tally_.needed,
+        tally_.size > tally_.needed
+            ? fmt::format("It should have {}: let the missing members join, or scale it down", tally_.size)
+            : fmt::format("Add members, or {} to release one at a time", kAcceptOutage));
   }
 
   std::string Away() const {

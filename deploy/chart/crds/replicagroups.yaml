@@ -267,7 +267,7 @@ spec:
                     veto: {type: string, description: Why its application says that it must not stop now.}
                     shard: {type: string, description: 'The primary of its shard, or its value of quorum.shardBy.'}
                     answers: {type: array, items: {type: string}, description: 'What it was last asked, and what was read in its replies.'}
-                    uid: {type: string, description: The UID of the pod that was asked.}
+                    uid: {type: string, description: Its pod's UID.}
                     unknown: {type: boolean, description: 'It does not count as healthy, and is not known to be down either.'}
                     settlesAt: {type: string, format: date-time, description: The end of its settleTime.}
                     ownerKind: {type: string, description: 'What controls its pod, unless a StatefulSet does.'}

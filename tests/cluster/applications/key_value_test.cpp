@@ -104,7 +104,7 @@ void KeyValueTest::KeepsAMemberOfEachShard() {
   StartCluster();
   const auto evict = [this](int member) { return Evict(Pod(member), R"({"dryRun":["All"]})"); };
   Killed().cause(3);
-  EXPECT_THAT(evict(0), IsRefusedWith("db-0 is the last healthy member of its shard"));
+  EXPECT_THAT(evict(0), IsRefusedFor("ShardWouldBeLost"));
   EXPECT_THAT(evict(4), IsAllowed());
   Killed().mend(3);
   AwaitWhole("valkey");
@@ -112,8 +112,8 @@ void KeyValueTest::KeepsAMemberOfEachShard() {
   // The first stays on its way out, as it would through a long grace period.
   Annotate(kube::kPods, "db-0", kLingerAnnotation, "true");
   ASSERT_THAT(Evict("db-0"), IsAllowed());
-  EXPECT_THAT(evict(3), IsRefusedWith("db-3 is the last healthy member of its shard"));
-  EXPECT_THAT(evict(1), IsRefusedWith("it takes a majority of them to promote a replica"));
+  EXPECT_THAT(evict(3), IsRefusedFor("ShardWouldBeLost"));
+  EXPECT_THAT(evict(1), IsRefusedFor("ShardWouldBeLost"));
   EXPECT_THAT(evict(5), IsAllowed());
 }
 

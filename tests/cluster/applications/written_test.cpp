@@ -153,7 +153,7 @@ TEST_F(WrittenProfileTest, WithNoProbeItJoinsSetsAndGivesDefaults) {
   EXPECT_EQ(Group().spec.profile, "store");
   EXPECT_EQ(Group().status.min_healthy, 2);
   SetReady("db-east-0", "false");
-  EXPECT_THAT(TryEvicting("db-west-0"), IsRefusedWith("maxUnavailable: 1"));
+  EXPECT_THAT(TryEvicting("db-west-0"), IsRefusedFor("MaxUnavailableReached"));
 }
 
 TEST_F(WrittenProfileTest, ItReachesOnlyMembersAndShowsNothingOfTheSecret) {
@@ -204,7 +204,7 @@ TEST_F(WrittenProfileTest, TheApiServerRefusesMistakesInPlainWords) {
 }
 
 TEST_F(WrittenProfileTest, EachBuiltInOneCanBePrintedAppliedAndThenComesFirst) {
-  for (const auto& [name, yaml] : profiles::BuiltInSpecs()) {
+  for (const auto& [name, yaml] : profiles::BuiltInManifests()) {
     const std::string file = TheCluster().Files().Write("profile.yaml", Plugin({"profile", std::string(name)}));
     Kubectl({"apply", "--validate=strict", "-f", file});
     AwaitReady(fmt::format("my-{}", name), "True");

@@ -33,7 +33,7 @@ TEST_F(DeleteTest, RefuseKeepsTheQuorumUntilItIsOverridden) {
   AwaitCondition("db", "DeletesGuarded", "True");
   Break("db-1");
   EXPECT_THAT(TryDelete("db-0"), IsRefusedWith("db-1 is not Ready"));
-  EXPECT_THAT(TryDelete("db-0", R"({"gracePeriodSeconds":0})"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(TryDelete("db-0", R"({"gracePeriodSeconds":0})"), IsRefusedFor("QuorumWouldBeLost"));
   AwaitEvent("db-0", "DeleteRefused");
   Annotate(kube::kPods, "db-0", std::string(api::kOverrideAnnotation), FormatTime(WallNow() + 1h));
   EXPECT_THAT(WarningsOf({"delete", "--wait=false", "pod", "db-0"}), HasSubstr("Ballast is overridden"));
@@ -46,12 +46,12 @@ TEST_F(DeleteTest, ADeleteAndAnEvictionCannotEachTakeTheSpareMember) {
   ASSERT_TRUE(extender->Allows(ns, "db-0"));
   EXPECT_THAT(TryDelete("db-1"), IsRefusedWith("db-0 was just cleared"));
   EXPECT_THAT(TryDelete("db-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(DeleteTest, DeletingEveryPodByLabelTakesOnlyTheSpareOnes) {
   StartDb({.replicas = 5, .pod = {.annotations = kLingers}});
-  EXPECT_THAT(Api().Delete(Named(kube::kPods, "")), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Api().Delete(Named(kube::kPods, "")), IsRefusedFor("QuorumWouldBeLost"));
   AwaitHealthy("db", 3);
 }
 
@@ -69,7 +69,7 @@ TEST_F(DeleteTest, AScaleDownMustLeaveAQuorumOfTodaysVoters) {
   EXPECT_THAT(Api().Patch(Named(kube::kStatefulSets, "db"), R"({"spec":{"replicas":2}})"),
               IsRefusedWith("in smaller steps"));
   EXPECT_THAT(Api().Patch(Named(kube::kStatefulSets, "db"), R"({"spec":{"ordinals":{"start":3}}})"),
-              IsRefusedWith("would lose quorum"));
+              IsRefusedFor("QuorumWouldBeLost"));
   SetReady("db-0", "false");
   EXPECT_THAT(TryScale(3), IsRefusedWith("db-0 is not Ready"));
   SetReady("db-0", "true");
@@ -112,7 +112,7 @@ TEST_F(DeleteTest, DeletingAClassInUseNamesItsGroups) {
 TEST_F(DeleteTest, AHungOrDeadBallastBlocksNoDelete) {
   StartDb({.pod = {.annotations = kLingers}});
   Break("db-1");
-  ASSERT_THAT(TryDelete("db-0"), IsRefusedWith("quorum"));
+  ASSERT_THAT(TryDelete("db-0"), IsRefusedFor("QuorumWouldBeLost"));
   extender->Signal(SIGSTOP);
   EXPECT_THAT(TryDelete("db-0"), IsAllowed());
   extender->Stop(SIGKILL);

@@ -15,7 +15,7 @@ class NeverRefusedTest : public DeleteTest {
   }
   void Degrade(const std::string& healthy, const std::string& broken) {
     Break(broken);
-    ASSERT_THAT(TryDelete(healthy, R"({"dryRun":["All"]})"), IsRefusedWith("would lose quorum"));
+    ASSERT_THAT(TryDelete(healthy, R"({"dryRun":["All"]})"), IsRefusedFor("QuorumWouldBeLost"));
   }
   void AwaitReplaced(const std::string& pod, const std::string& uid) const {
     Await(pod + " to go", [&] { return Uid(pod) != uid; }, 2min);
@@ -31,7 +31,7 @@ class NeverRefusedTest : public DeleteTest {
 TEST_F(NeverRefusedTest, AnUnhealthyMemberEvenWithoutQuorum) {
   StartDegraded();
   SetReady("db-2", "false");
-  EXPECT_THAT(Evict("db-2"), IsRefusedWith("may need it to recover"));
+  EXPECT_THAT(Evict("db-2"), IsRefusedFor("NeededForRecovery"));
   EXPECT_THAT(TryDelete("db-2"), IsAllowed());
 }
 
@@ -43,7 +43,7 @@ TEST_F(NeverRefusedTest, APodThatIsFinishedOrHasNoNode) {
   Apply(PodYaml("db-2", {.app = "db", .spec = "nodeSelector: {no: node}"}));
   AwaitHealthy("db", 2);
   Patch(kube::kPods, "db-1", "status: {phase: Failed}", "status");
-  EXPECT_THAT(TryDelete("db-0", R"({"dryRun":["All"]})"), IsRefusedWith("quorum"));
+  EXPECT_THAT(TryDelete("db-0", R"({"dryRun":["All"]})"), IsRefusedFor("QuorumWouldBeLost"));
   EXPECT_THAT(TryDelete("db-1"), IsAllowed());
   EXPECT_THAT(TryDelete("db-2"), IsAllowed());
 }

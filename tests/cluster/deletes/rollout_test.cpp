@@ -102,7 +102,7 @@ TEST_F(RolloutTest, IsWokenByAnExtenderThatDidNotRefuseIt) {
 TEST_F(RolloutTest, APersonsRefusedDeleteLeavesThePodUntouched) {
   StartDb();
   Break("db-1");
-  EXPECT_THAT(TryDelete("db-0"), IsRefusedWith("quorum"));
+  EXPECT_THAT(TryDelete("db-0"), IsRefusedFor("QuorumWouldBeLost"));
   ASSERT_TRUE(WaitOf("db-0"));
   SetReady("db-1", "true");
   Await("the wait to be forgotten", [&] { return !WaitOf("db-0"); });

@@ -29,7 +29,7 @@ class WayBackTest : public DeleteTest {
   void AwaitEvictionRefused(const std::string& text) const {
     Await("a refusal with " + text,
           [&] { return IsRefusedWith(text).Matches(Evict("db-0", R"({"dryRun":["All"]})")); });
-    EXPECT_THAT(Evict("db-0"), IsRefusedWith("no node could take it back"));
+    EXPECT_THAT(Evict("db-0"), IsRefusedFor("NoWayBack"));
   }
 };
 

@@ -157,7 +157,7 @@ TEST_F(EtcdProfileTest, AnEtcdWithoutItsGatewayIsDrainedByReadinessAndSaysHowToM
   EXPECT_THAT(AwaitGuess(), HasSubstr("enable-grpc-gateway"));
   Annotate(kube::kPods, "db-0", kLingerAnnotation, "true");
   EXPECT_THAT(Evict("db-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("one member at a time"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("MaxUnavailableReached"));
 }
 
 TEST_F(EtcdProfileTest, OnceItHasAnsweredItsSilenceIsRefusedAlsoByTheNextExtender) {
@@ -183,7 +183,7 @@ TEST_F(EtcdProfileTest, StatefulSetsThatTheMemberListNamesBecomeOneGroup) {
         [&] { return Kubectl({"get", "replicagroups", "-o", "jsonpath={.items[*].metadata.name}"}) == "db other"; });
   Annotate(kube::kPods, "db-a-0", kLingerAnnotation, "true");
   EXPECT_THAT(Evict("db-a-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-b-0"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-b-0"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(EtcdProfileTest, QuorumIsCountedOverTheVotersThatExist) {

@@ -22,7 +22,7 @@ class ChurnTest : public FaultTest {
     AddNodes({node});
     Await("an eviction",
           [&] { return Get(kube::kReplicaGroups, name)["status"]["healthyVoters"].Int() == 4 && Evict(name + "-0"); });
-    EXPECT_THAT(Evict(name + "-1"), IsRefusedWith("quorum"));
+    EXPECT_THAT(Evict(name + "-1"), IsRefusedFor("QuorumWouldBeLost"));
     Delete(kube::kStatefulSets, name);
     for (int i = 0; i < 4; ++i)
       std::ignore = Api().Delete(Named(kube::kPods, fmt::format("{}-{}", name, i)), R"({"gracePeriodSeconds":0})");

@@ -129,7 +129,7 @@ TEST_F(CnpgTest, AnotherReplicaFinishesTheSwitchoverOfAKilledLeaderWithoutAsking
   Patch(kube::kReplicaGroups, "db", "status: {switchover: {intent: {phase: Requesting}}}", "status");
   StartExtender({.replica = 1});
   RegisterWebhooks(TheCluster(), kWebhookPort + 1);
-  EXPECT_THAT(Evict("db-3"), IsRefusedWith("is moving its primary"));
+  EXPECT_THAT(Evict("db-3"), IsRefusedFor("SwitchoverInProgress"));
   Await("the new leader", [&] { return Group().switchover.intent.value().phase == api::Intent::Phase::kRequested; });
   EXPECT_EQ(Group().switchover.intent.value().started, started);
   EXPECT_EQ(Get(kClusters, "db")["metadata"]["resourceVersion"].Text(), version);
@@ -242,10 +242,10 @@ TEST_F(CnpgTest, OfTwoInstancesTheStandbyGoesUnlessCommitsWouldWaitForIt) {
   AddPod("db-2", "b1", "cnpg.io/cluster: db, cnpg.io/podRole: instance");
   SetPrimary("db-1");
   AwaitHealthy("db", 2);
-  EXPECT_THAT(Evict("db-2"), IsRefusedWith("can spare none"));
+  EXPECT_THAT(Evict("db-2"), IsRefusedFor("Fragile"));
   Patch(kClusters, "db", "spec: {minSyncReplicas: 1, maxSyncReplicas: 1, postgresql: {synchronous: null}}");
   Await("the eviction", [&] { return static_cast<bool>(Evict("db-2")); });
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(CnpgTest, EachSetupJobCountsAsItsMemberAndTheFirstPinsItsVolumeInTheWantedZone) {

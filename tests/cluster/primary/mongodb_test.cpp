@@ -107,7 +107,7 @@ TEST_F(MongoDbTest, TwoMembersAndAnArbiterDrainOneAtATime) {
   EXPECT_THAT(Evict("db-rs0-1"), IsRefusedWith("db-rs0-arbiter-0 is not Ready"));
   SetReady("db-rs0-arbiter-0", "true");
   Await("the eviction", [&] { return static_cast<bool>(Evict("db-rs0-1")); });
-  EXPECT_THAT(Evict("db-rs0-arbiter-0"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-rs0-arbiter-0"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(MongoDbTest, WhileTheOperatorListsNoMembersOneOfFiveGoesAndThePrimaryStays) {
@@ -120,7 +120,7 @@ TEST_F(MongoDbTest, WhileTheOperatorListsNoMembersOneOfFiveGoesAndThePrimaryStay
   WantPrimaryIn("b", std::string(kAtOnce) + ", beforeDrain: true");
   AwaitAnotherLook("db-rs0");
   EXPECT_THAT(Evict("db-rs0-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-rs0-1"), IsRefusedWith("one member at a time"));
+  EXPECT_THAT(Evict("db-rs0-1"), IsRefusedFor("MaxUnavailableReached"));
   EXPECT_FALSE(Get(kMongos, "db")["spec"]["replsets"].At(0)["replsetOverrides"]);
 }
 

@@ -94,7 +94,7 @@ TEST_F(BadInputTest, AMissingCrdIsNamedAndNothingIsApprovedUntilItIsBack) {
   Await("the advice", [&] { return Readiness().body.find(advice) != std::string::npos; });
   Await("the advice to be logged", [&] { return extender->Log().find(advice) != std::string::npos; });
   EXPECT_THAT(Split(extender->Log(), '\n'), testing::Contains(HasSubstr(advice)).Times(1));
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("cannot check its quorum"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("StateUnknown"));
 
   TheCluster().InstallDefinitions(SourcePath("deploy/chart/crds"));
   AwaitHealthy("db", 3);

@@ -151,7 +151,7 @@ TEST_F(EvictionRaceTest, AnApprovalBindsTheOtherReplicaThroughAPodUpdateAndARest
   }
   EXPECT_THAT(Evict("db-1"), IsRefusedWith("db-0 was just cleared for eviction"));
   EXPECT_THAT(Evict("db-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("QuorumWouldBeLost"));
   Restore("db", 3);
   EXPECT_THAT(Evict("db-1"), IsAllowed());
 }

@@ -99,7 +99,7 @@ TEST_F(EvictionTest, DryRunsOfBothKindsAreJudgedAndTakeNoHold) {
   }
   EXPECT_EQ(GroupVersion(), version);
   Break("db-1", 2);
-  EXPECT_THAT(Evict("db-0", kDryRun), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-0", kDryRun), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(EvictionTest, ABrokenMemberMayGoUnlessTheGroupMayNeedItToRecover) {
@@ -107,7 +107,7 @@ TEST_F(EvictionTest, ABrokenMemberMayGoUnlessTheGroupMayNeedItToRecover) {
   Break("db-0", 2);
   EXPECT_THAT(Evict("db-0", kDryRun), IsAllowed());
   Break("db-1", 1, "crashed");
-  EXPECT_THAT(Evict("db-0", kDryRun), IsRefusedWith("may need it to recover"));
+  EXPECT_THAT(Evict("db-0", kDryRun), IsRefusedFor("NeededForRecovery"));
   EXPECT_THAT(Evict("db-1", kDryRun), IsAllowed());
   Await("the event", [&] { return !Events("db", "QuorumLost").empty(); });
 }
@@ -121,17 +121,17 @@ TEST_F(EvictionTest, AReadyPodOnANodeThatIsNotReadyIsNotHealthy) {
 TEST_F(EvictionTest, AFragileGroupIsReleasedOneAtATimeOnlyOnRequest) {
   Start(2);
   Linger(2);
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("allowFragileDrain"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("Fragile"));
   Patch(kube::kReplicaGroups, "db", "spec: {quorum: {allowFragileDrain: true}}");
   AwaitAllowed("db-0");
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(EvictionTest, MaxUnavailableTightens) {
   Start(5, "quorum: {maxUnavailable: 1}");
   Linger(2);
   EXPECT_THAT(Evict("db-0"), IsAllowed());
-  EXPECT_THAT(Evict("db-1"), IsRefusedWith("quorum.maxUnavailable: 1"));
+  EXPECT_THAT(Evict("db-1"), IsRefusedFor("MaxUnavailableReached"));
 }
 
 TEST_F(EvictionTest, TheOverrideWorksOnPodOrNodeUntilItsTime) {
@@ -167,7 +167,7 @@ TEST_F(EvictionTest, AGroupOfUnknownSizeIsNotDrained) {
   for (const char* pod : {"db-0", "db-1", "db-2"}) Apply(PodYaml(pod, {.app = "db", .spec = "nodeName: a1"}));
   for (const char* pod : {"db-0", "db-1", "db-2"}) SetReady(pod, "true");
   AwaitCondition("db", "Quorate", "Unknown", "SizeUnknown");
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("Set spec.replicas"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("SizeUnknown"));
 }
 
 TEST_F(EvictionTest, APodInTwoGroupsNeedsTheConsentOfBoth) {
@@ -210,7 +210,7 @@ TEST_F(EvictionTest, ScalingDownCountsTheVotersThatStillExist) {
   Linger(5);
   Kubectl({"scale", "statefulset/db", "--replicas=3"});
   AwaitHealthy("db", 3);
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("2 of its 5 voters would stay healthy and it needs 3"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("QuorumWouldBeLost"));
   for (const char* pod : {"db-3", "db-4"}) Annotate(kube::kPods, pod, kLingerAnnotation, "");
   AwaitAllowed("db-0");
 }
@@ -219,7 +219,7 @@ TEST_F(EvictionTest, ScalingUpCountsTheVotersThatAreComing) {
   Start();
   scheduler.reset();
   Kubectl({"scale", "statefulset/db", "--replicas=5"});
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("2 of its 5 voters would stay healthy and it needs 3"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("QuorumWouldBeLost"));
   scheduler = StartScheduler(TheCluster());
   AwaitAllowed("db-0");
 }
@@ -229,9 +229,9 @@ TEST_F(EvictionTest, WhileTheWatchStallsReadinessFailsAndNothingIsApproved) {
   StartExtender({.kubeconfig = TheCluster().WriteKubeconfig("relayed", network.Port())});
   Start();
   network.Stall(true);
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("cannot check its quorum"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("StateUnknown"));
   Await("readiness to fail", [&] { return Must(Fetch(extender->MetricsUrl("/readyz"))).status == 503; });
-  EXPECT_THAT(Evict("db-0"), IsRefusedWith("cannot check its quorum"));
+  EXPECT_THAT(Evict("db-0"), IsRefusedFor("StateUnknown"));
   EXPECT_GT(
       extender->Metric(fmt::format(R"(ballast_eviction_wait_seconds{{namespace="{}",group="db",pod="db-0"}})", ns)), 1);
 

@@ -63,12 +63,12 @@ TEST_F(DomainsTest, AShardedStoreLosesOneMemberOrWithTheSettingOneZone) {
            {.replicas = 9, .scheduling_class = "zones", .pod = {.annotations = kLingers, .image = "cassandra:5"}});
   const std::vector<std::string> first = PodsIn('a', 9);
   EXPECT_EQ(EvictEach(first), 1);
-  EXPECT_THAT(Evict(PodsIn('b', 9).at(0)), IsRefusedWith("It runs cassandra"));
+  EXPECT_THAT(Evict(PodsIn('b', 9).at(0)), IsRefusedFor("MaxUnavailableReached"));
 
   Patch(kube::kSchedulingClasses, "zones",
         "spec: {quorum: {maxUnavailable: 9, oneDomainAtATime: topology.kubernetes.io/zone}}");
   Await("the rest of the zone to go", [&] { return EvictEach(first) == std::ssize(first); });
-  EXPECT_THAT(Evict(PodsIn('b', 9).at(0)), IsRefusedWith("one topology.kubernetes.io/zone at a time"));
+  EXPECT_THAT(Evict(PodsIn('b', 9).at(0)), IsRefusedFor("OtherDomainUnavailable"));
 }
 
 TEST_F(DomainsTest, AClassGivesMinHealthyToTheGroupsThatDoNotSetIt) {
@@ -78,7 +78,7 @@ TEST_F(DomainsTest, AClassGivesMinHealthyToTheGroupsThatDoNotSetIt) {
   EXPECT_EQ(EvictEach({"db-0", "db-1"}), 1);
   Patch(kube::kReplicaGroups, "db", "spec: {minHealthy: null}");
   Await("a second to go", [&] { return static_cast<bool>(Evict("db-1")); });
-  EXPECT_THAT(Evict("db-2"), IsRefusedWith("would lose quorum"));
+  EXPECT_THAT(Evict("db-2"), IsRefusedFor("QuorumWouldBeLost"));
 }
 
 TEST_F(DomainsTest, TheFirstOrdinalIsTheLikelyPrimaryWhereverOrdinalsStart) {

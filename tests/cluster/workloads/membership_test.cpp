@@ -95,7 +95,7 @@ TEST_F(MembershipTest, AnEditedGroupIsKeptBesideTheJoinedOneAndBothMustAgree) {
   AwaitHealthy("store", 3);
   Await("the event", [&] { return !Events("data", "GroupKept").empty(); });
   AwaitGroups("data store");
-  EXPECT_THAT(Evict("data-0"), IsRefusedWith("maxUnavailable: 0"));
+  EXPECT_THAT(Evict("data-0"), IsRefusedFor("MaxUnavailableReached"));
   EXPECT_THAT(Evict("witness-0"), IsAllowed());
 }
 

@@ -17,6 +17,7 @@
 namespace ballast::profiles {
 namespace {
 
+using rules::Reason;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -70,6 +71,12 @@ class ScriptedTest : public testing::Test {
     return rules::MayDisrupt(group, group.members.at(member)).value_or(rules::Refusal{}).message;
   }
 
+  std::optional<Reason> Refused(std::size_t member, rules::Departure departure = rules::Departure::kEviction) const {
+    const rules::Group group = Ask();
+    const rules::Objection objection = rules::MayDisrupt(group, group.members.at(member), departure);
+    return objection ? std::optional(objection->reason) : std::nullopt;
+  }
+
   // A ZooKeeper led by db-0, whose list has these hosts.
   void PlayZooKeeper(const std::vector<std::string>& hosts) {
     std::string list;
@@ -105,23 +112,69 @@ TEST_F(ScriptedTest, EachApplicationIsRecognisedByTheImagesOfItsCharts) {
   }
 }
 
-TEST_F(ScriptedTest, VotersOutsideTheGroupDoNotMakeAGuessUndrainable) {
+TEST_F(ScriptedTest, TheFirstAnswerDecidesWhateverItLetsGo) {
   Run("zookeeper");
-  PlayZooKeeper({"db-0.db", "db-1.db", "db-2.db"});
-  EXPECT_EQ(Ask().probe->kind, rules::ProbeState::Kind::kAnswered);
   PlayZooKeeper({"db-0.db", "db-1.db", "db-2.db", "vm-1", "vm-2"});
-  EXPECT_THAT(Ask().probe->silence, HasSubstr("every voter is healthy, and yet the profile would keep db-0"));
-  EXPECT_EQ(Refusal(0), "");
-
-  Run("zookeeper", 3, "ballast.dev/profile: zookeeper");
-  EXPECT_THAT(Refusal(0), HasSubstr("2 of its 5 voters would stay healthy and it needs 3"));
+  EXPECT_EQ(Ask().probe->kind, rules::ProbeState::Kind::kAnswered);
+  EXPECT_EQ(Refused(0), Reason::kQuorumWouldBeLost);
 }
 
-TEST_F(ScriptedTest, ObserversInTheSameStatefulSetDoNotMakeAGuessUndrainable) {
+TEST_F(ScriptedTest, AVaultThatIsAdoptedWhileTwoServersAreSealedKeepsTheThird) {
+  Run("vault");
+  script.reply = [](int member, const std::string& path) -> http::Response {
+    if (path.ends_with("leader")) return {200, R"({"leader_address": "x"})"};
+    return {member == 0 ? 200 : 503, fmt::format(R"({{"sealed": {}}})", member != 0)};
+  };
+  EXPECT_EQ(Refused(0), Reason::kQuorumWouldBeLost);
+}
+
+TEST_F(ScriptedTest, ObserversInTheSameStatefulSetAreNoMissingVoters) {
   Run("zookeeper", 5);
   PlayZooKeeper({"db-0.db", "db-1.db", "db-2.db"});
-  EXPECT_TRUE(Ask().GoesByGuess());
-  EXPECT_EQ(Refusal(0), "");
+  EXPECT_EQ(Refused(0), std::nullopt);
+  EXPECT_EQ(rules::Margin(Ask()).MayGo(), 1);
+}
+
+TEST_F(ScriptedTest, AnObserverDoesNotStandInForADeadVoterOutsideTheGroup) {
+  Run("zookeeper");
+  PlayZooKeeper({"db-0.db", "db-1.db", "vm-1"});
+  EXPECT_EQ(Refused(0), Reason::kQuorumWouldBeLost);
+  EXPECT_EQ(Refused(2), std::nullopt);
+}
+
+TEST_F(ScriptedTest, ACriticalRabbitMqNodeStaysFromTheFirstAnswerAndWhileItsSidecarIsDown) {
+  Run("rabbitmq");
+  script.reply = [](int member, const std::string& path) -> http::Response {
+    if (path.starts_with("/api/nodes")) return {401};
+    return {member == 1 ? 503 : 200, R"({"status": "either"})"};
+  };
+  EXPECT_EQ(Refused(1), Reason::kApplicationObjects);
+  cluster.AddPod("db-1", "app: db", "StatefulSet", "db", 'b', false);
+  EXPECT_EQ(Refused(1), Reason::kApplicationObjects);
+  EXPECT_EQ(Refused(1, rules::Departure::kDelete), Reason::kApplicationObjects);
+}
+
+TEST_F(ScriptedTest, AClassDoesNotLoosenWhatAProfileNeeds) {
+  cluster.SetClass("minHealthy: 1, quorum: {maxUnavailable: 2}");
+  Run("opensearch", 5);
+  script.reply = [](int member, const std::string& path) {
+    return http::JsonResponse(
+        path.starts_with("/_cat")
+            ? R"([{"node": "n0"}])"
+            : fmt::format(R"({{"cluster_uuid": "c", "name": "n{}", "status": "green"}})", member));
+  };
+  EXPECT_EQ(rules::Margin(Ask()).MayGo(), 1);
+  EXPECT_EQ(rules::Count(Ask())->needed, 3);
+}
+
+TEST_F(ScriptedTest, AConsulThatWantsATokenForItsListReleasesOneServerAtATime) {
+  Run("consul", 5);
+  script.reply = [](int, const std::string& path) {
+    return path.ends_with("leader") ? http::JsonResponse(R"("10.0.0.0:8300")") : http::Response{403};
+  };
+  EXPECT_EQ(rules::Margin(Ask()).MayGo(), 1);
+  script.secret = {{"token", "expired"}};
+  EXPECT_EQ(Refused(0), Reason::kStateUnknown);
 }
 
 TEST_F(ScriptedTest, RabbitMqsOwnCheckSufficesForAUserWhoMayNotListTheNodes) {
@@ -130,18 +183,18 @@ TEST_F(ScriptedTest, RabbitMqsOwnCheckSufficesForAUserWhoMayNotListTheNodes) {
     if (path.starts_with("/api/nodes")) return {401, R"({"error": "not_authorised"})"};
     return {member == 1 ? 503 : 200, R"({"status": "either"})"};
   };
-  EXPECT_EQ(Refusal(0), "");
-  EXPECT_THAT(Refusal(1), HasSubstr("would lose its majority"));
+  EXPECT_EQ(Refused(0), std::nullopt);
+  EXPECT_EQ(Refused(1), Reason::kApplicationObjects);
 }
 
-TEST_F(ScriptedTest, AGuessThatWasNeverWholeStillBelievesAWorkingMajority) {
+TEST_F(ScriptedTest, ASilentMemberIsNamedWithItsCause) {
   Run("zookeeper");
   PlayZooKeeper({"db-0.db", "db-1.db", "db-2.db"});
   script.reply = [all = script.reply](int member, const std::string& path) {
     return member == 2 ? Error{"connection refused"} : all(member, path);
   };
   EXPECT_THAT(Refusal(1), HasSubstr("db-2 failed GET /commands/zabstate (connection refused)"));
-  EXPECT_EQ(Refusal(2), "");
+  EXPECT_EQ(Refused(2), std::nullopt);
 }
 
 TEST_F(ScriptedTest, AZooKeeperWithNoQuorumHasNoMemberThatMayGo) {
@@ -149,7 +202,7 @@ TEST_F(ScriptedTest, AZooKeeperWithNoQuorumHasNoMemberThatMayGo) {
   script.reply = [](int member, const std::string&) {
     return http::JsonResponse(fmt::format(R"({{"myid": {}, "voting": false, "zabstate": "", "error": null}})", member));
   };
-  EXPECT_THAT(Refusal(0), HasSubstr("may need it to recover"));
+  EXPECT_EQ(Refused(0), Reason::kNeededForRecovery);
 }
 
 TEST_F(ScriptedTest, AClassThatLetsAPairDrainStillDoesOnceItIsRecognised) {
@@ -157,7 +210,7 @@ TEST_F(ScriptedTest, AClassThatLetsAPairDrainStillDoesOnceItIsRecognised) {
   fragile_drain = false;
   Run("redis", 2);
   EXPECT_TRUE(Ask().GoesByGuess());
-  EXPECT_EQ(Refusal(0), "");
+  EXPECT_EQ(Refused(0), std::nullopt);
 }
 
 TEST_F(ScriptedTest, AnUnsealedVaultThatHasNoVoteYetDoesNotCount) {
@@ -173,14 +226,14 @@ TEST_F(ScriptedTest, AnUnsealedVaultThatHasNoVoteYetDoesNotCount) {
                                           "1c": {"address": "db-1.db-internal:8201", "status": "voter", "healthy": true},
                                           "9a": {"address": "10.0.0.2:8201", "status": "non-voter", "healthy": true}}}})"};
   };
-  EXPECT_EQ(Refusal(1), "");
+  EXPECT_EQ(Refused(1), std::nullopt);
   index_of_last = 3999;
   EXPECT_THAT(Refusal(1), HasSubstr("db-2 is more than 1000 entries behind"));
 
   index_of_last = 5000;
   script.secret = {{"token", "hvs.x"}};
-  EXPECT_THAT(Refusal(1), HasSubstr("let the missing members join"));
-  EXPECT_EQ(Refusal(2), "");
+  EXPECT_EQ(Refused(1), Reason::kFragile);
+  EXPECT_EQ(Refused(2), std::nullopt);
 }
 
 TEST_F(ScriptedTest, OnlyAStreamsLeaderIsBelievedAboutItsCopies) {
@@ -197,7 +250,7 @@ TEST_F(ScriptedTest, OnlyAStreamsLeaderIsBelievedAboutItsCopies) {
   };
   EXPECT_THAT(Refusal(0), HasSubstr("db-2 is not healthy, says db-1 (it is behind: /lag is above 1000)"));
   stream_leader = "elsewhere";
-  EXPECT_EQ(Refusal(0), "");
+  EXPECT_EQ(Refused(0), std::nullopt);
 }
 
 TEST_F(ScriptedTest, ALoginGoesOnlyToAMemberThatAsksForOne) {
@@ -238,12 +291,12 @@ TEST_F(ScriptedTest, WithoutItsConfigurationMongoDbReleasesOneMemberAtATime) {
                                                "secondary": {}, "lastWrite": {{"lastWriteDate": {{"$date": "2026-01-01T00:00:00Z"}}}}}})",
                     member, member == 0, member != 0));
   };
-  EXPECT_EQ(rules::Count(Ask())->may_go, 1);
+  EXPECT_EQ(rules::Margin(Ask()).MayGo(), 1);
   config =
       R"({"ok": 1, "config": {"members": [{"host": "db-0:1", "priority": 5}, {"host": "db-1:1"}, {"host": "db-2:1"},
                                                {"host": "db-3:1"}, {"host": "db-4:1"}]}})";
   const rules::Group group = Ask();
-  EXPECT_EQ(rules::Count(group)->may_go, 2);
+  EXPECT_EQ(rules::Margin(group).MayGo(), 2);
   EXPECT_THAT(group.members.at(1).unfit.value_or(""), HasSubstr("would move the primary back"));
 }
 

@@ -11,6 +11,8 @@
 #include <random>
 
 #include "common/gate/judge.h"
+#include "common/profiles/readings.h"
+#include "common/rules/quorum/budgets.h"
 #include "tests/lab/service.h"
 #include "tests/unit/quorum/builders.h"
 
@@ -118,6 +120,7 @@ class RandomCluster {
       member.electable = Roll(8) > 0;
     }
     group.members.front().primary = Roll(2) == 0;
+    profiles::NeedSuccessor(group);
     group.quorum.allow_fragile_drain = Roll(6) > 0;
     if (Roll(5) == 0) group.quorum.max_unavailable = 1;
     if (Roll(5) == 0) group.min_healthy = {1};

@@ -72,7 +72,7 @@ class EtcdProfileTest : public testing::Test {
     set->name = "db";
     set->replicas = replicas;
     if (automatic) group->annotations = {{"ballast.dev/workload", "StatefulSet/db"}};
-    group->conditions = conditions;
+    group->status.answered_as = answered_as;
     set->annotations = set_annotations;
     facts = {.group = group, .profile = &profile, .sets = {set}, .report = facts.report, .now = now};
     for (std::size_t i = 0; i < etcd.answers.size(); ++i) {
@@ -105,7 +105,7 @@ class EtcdProfileTest : public testing::Test {
   StandIn etcd;
   bool automatic = false;
   kube::Labels set_annotations;
-  std::vector<api::Condition> conditions;
+  std::string answered_as;
   int replicas = 3;
   WallTime now;
   profiles::Facts facts;
@@ -118,14 +118,14 @@ TEST_F(EtcdProfileTest, AnElectionIsNeitherALostQuorumNorLeaveToDeleteTheSurvivo
   etcd.answers = {{0}, {.id = 2, .healthy = false}, {.id = 3, .leader = 0}};
   const rules::Group electing = Assess();
   EXPECT_EQ(Quorate(electing), std::nullopt);
-  EXPECT_FALSE(rules::MayDelete(electing, electing.members[0]));
-  EXPECT_TRUE(rules::MayDelete(electing, electing.members[1]));
-  EXPECT_TRUE(rules::MayDelete(electing, electing.members[2]));
+  EXPECT_TRUE(rules::MayDisrupt(electing, electing.members[0], rules::Departure::kDelete));
+  EXPECT_TRUE(rules::MayDisrupt(electing, electing.members[1], rules::Departure::kDelete));
+  EXPECT_TRUE(rules::MayDisrupt(electing, electing.members[2], rules::Departure::kDelete));
 
   now += 15s;
   const rules::Group broken = Assess();
   EXPECT_EQ(Quorate(broken), false);
-  EXPECT_FALSE(rules::MayDelete(broken, broken.members[1]));
+  EXPECT_FALSE(rules::MayDisrupt(broken, broken.members[1], rules::Departure::kDelete));
 }
 
 TEST_F(EtcdProfileTest, APodNewerThanTheLastProbeIsNeitherHealthyNorKnownToBeDown) {
@@ -137,12 +137,23 @@ TEST_F(EtcdProfileTest, APodNewerThanTheLastProbeIsNeitherHealthyNorKnownToBeDow
   facts.pods[2] = replaced;
   const rules::Group group = groups::Assess(facts);
   EXPECT_EQ(Quorate(group), std::nullopt);
-  EXPECT_TRUE(rules::MayDelete(group, group.members.at(1)));
-  EXPECT_TRUE(rules::MayDelete(group, group.members.at(2)));
+  EXPECT_TRUE(rules::MayDisrupt(group, group.members.at(1), rules::Departure::kDelete));
+  EXPECT_TRUE(rules::MayDisrupt(group, group.members.at(2), rules::Departure::kDelete));
 
-  etcd.answers[2].id = 0;
+  etcd.answers[2].healthy = false;
+  Assess();
   now += 15s;
   EXPECT_EQ(Quorate(Assess()), false);
+}
+
+TEST_F(EtcdProfileTest, MembersThatOnlyBallastCannotReachAreNeverFreeToGo) {
+  etcd.answers = {{1}, {}, {}};
+  Assess();
+  now += 1h;
+  const rules::Group group = Assess();
+  EXPECT_EQ(Quorate(group), std::nullopt);
+  for (const rules::Member& member : group.members)
+    EXPECT_TRUE(rules::MayDisrupt(group, member, rules::Departure::kDelete)) << member.name;
 }
 
 TEST_F(EtcdProfileTest, AReadyPodWhoseEtcdIsUnwellDoesNotCount) {
@@ -222,7 +233,7 @@ TEST_F(EtcdProfileTest, AGuessThatNeverHadAnAnswerGoesByReadinessOneAtATime) {
   automatic = true;
   replicas = 5;
   etcd.answers = {{}, {}, {}, {}, {}};
-  EXPECT_EQ(rules::Count(Assess()).value().may_go, 1);
+  EXPECT_EQ(rules::Margin(Assess()).MayGo(), 1);
   EXPECT_THAT(Assess().probe.value().silence, HasSubstr("connection refused"));
 }
 
@@ -233,10 +244,10 @@ TEST_F(EtcdProfileTest, SilenceIsUnknownOnceTheMembersHaveAnsweredOrAPersonNamed
   EXPECT_EQ(Refused(0), Reason::kStateUnknown) << "this process remembers";
 
   facts.report = nullptr;
-  conditions = {{"ProfileConfirmed", true}};
+  answered_as = "etcd";
   EXPECT_EQ(Refused(0), Reason::kStateUnknown) << "the status remembers";
 
-  conditions.clear();
+  answered_as = "zookeeper";
   EXPECT_EQ(Refused(0), std::nullopt);
   set_annotations = {{"ballast.dev/profile", "etcd"}};
   EXPECT_EQ(Refused(0), Reason::kStateUnknown);
@@ -246,7 +257,7 @@ TEST(EtcdRecognition, GoesByTheImagesName) {
   const auto recognised = [](const char* image) {
     const auto json = JsonDocument::Parse(fmt::format(
         R"({{"spec":{{"template":{{"spec":{{"containers":[{{"image":"logs"}},{{"image":"{}"}}]}}}}}}}})", image));
-    return Etcd().recognise.stateful_set(kube::ParseStatefulSet(json->Root()));
+    return BuiltIn().ProfileOf(kube::ParseStatefulSet(json->Root())).name == "etcd";
   };
   for (const char* image : {"etcd", "example.com/coreos/etcd:v3.6.5", "registry:5000/etcd@sha256:00"})
     EXPECT_TRUE(recognised(image)) << image;

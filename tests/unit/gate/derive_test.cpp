@@ -110,7 +110,7 @@ TEST_F(DeriveTest, UnderOneDomainAtATimeAVoterOfNoKnownDomainStopsEveryZone) {
   cluster.AddSet("db", 9, "app: db");
   cluster.SetClass("quorum: {oneDomainAtATime: zone}");
   const api::GroupPtr stored = Make("db");
-  const auto may_go = [&] { return rules::Count(groups::Assess(groups::FactsOf(cluster, stored))).value().may_go; };
+  const auto may_go = [&] { return rules::Margin(groups::Assess(groups::FactsOf(cluster, stored))).MayGo(); };
   EXPECT_EQ(may_go(), 3);
   cluster.AddPod("db-0", "app: db", "StatefulSet", "db", 'a', false);
   EXPECT_EQ(may_go(), 2);

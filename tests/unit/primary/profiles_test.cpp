@@ -5,7 +5,7 @@
 #include "common/base/yaml.h"
 #include "common/groups/assess.h"
 #include "common/profiles/built_in.h"
-#include "common/profiles/member_list.h"
+#include "common/profiles/readings.h"
 #include "common/rules/quorum/disruption.h"
 
 // What the profiles make of states that the cluster tests do not reach. Members' replies come from a table.
@@ -73,7 +73,7 @@ class ProfileTest : public testing::Test, public Members {
   }
 
   int MayGo(const Profile& profile, const std::string& object) {
-    return rules::Count(Assess(profile, object)).value().may_go;
+    return rules::Margin(Assess(profile, object)).MayGo();
   }
 
   profiles::Facts facts;

@@ -31,11 +31,10 @@ inline Member MakeMember(const std::string& name, Health health = Health::kHealt
 }
 
 inline Group MakeGroup(int desired, std::vector<Member> members) {
-  return {.ns = "shop",
-          .name = "db",
-          .members = std::move(members),
-          .desired_voters = desired,
-          .quorum = {.topology_keys = std::vector{std::string(kube::kHostnameLabel), std::string(kube::kZoneLabel)}}};
+  return {{.members = std::move(members), .desired_voters = desired},
+          "shop",
+          "db",
+          {.topology_keys = std::vector{std::string(kube::kHostnameLabel), std::string(kube::kZoneLabel)}}};
 }
 
 // A claim named KEY=VALUE has a volume tied to that label.

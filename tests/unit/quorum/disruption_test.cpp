@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "common/gate/hold_clock.h"
+#include "common/rules/quorum/budgets.h"
+#include "common/rules/quorum/holds.h"
 #include "common/rules/quorum/preemption.h"
 #include "tests/unit/quorum/builders.h"
 
@@ -16,54 +18,6 @@ Group Of(const std::vector<Health>& states) {
   for (const Health health : states)
     group.members.push_back(MakeMember("db-" + std::to_string(group.members.size()), health));
   return group;
-}
-Group AllHealthy(int size) { return Of(std::vector(size, Health::kHealthy)); }
-
-std::string Verdict(const Group& group, int member = 0) {
-  const Objection objection = MayDisrupt(group, group.members.at(member));
-  return objection ? std::string(Name(objection->reason)) : "allowed";
-}
-
-TEST(MayDisrupt, AHoldCountsAgainstPeersButNotAgainstItsOwnRetry) {
-  Group group = AllHealthy(3);
-  group.holds = {{"db-0"}};
-  EXPECT_EQ(Verdict(group, 0), "allowed");
-  EXPECT_EQ(Verdict(group, 1), "QuorumWouldBeLost");
-  group.members[2].health = Health::kNotReady;
-  EXPECT_EQ(Verdict(group, 0), "QuorumWouldBeLost");
-}
-
-TEST(MayDisrupt, WithoutQuorumOnlyAMemberKnownToBeDownMayGo) {
-  for (const auto& [health, verdict] : {std::pair(Health::kStopped, "allowed"),
-                                        {Health::kNodeGone, "allowed"},
-                                        {Health::kNotReady, "NeededForRecovery"},
-                                        {Health::kNodeNotReady, "NeededForRecovery"},
-                                        {Health::kUnhealthy, "NeededForRecovery"}}) {
-    EXPECT_EQ(Verdict(Of({health, Health::kAbsent, Health::kHealthy})), verdict);
-  }
-}
-
-TEST(MayDisrupt, FragileGroupsAreRefusedUnlessAloneOrFoundByNamespace) {
-  EXPECT_EQ(Verdict(AllHealthy(1)), "allowed");
-  Group pair = AllHealthy(2);
-  EXPECT_EQ(Verdict(pair), "Fragile");
-  pair.found_by_namespace = true;
-  EXPECT_EQ(Verdict(pair), "allowed");
-  pair.quorum.allow_fragile_drain = false;
-  EXPECT_EQ(Verdict(pair), "Fragile");
-}
-
-TEST(MayDisrupt, UnknownIsNeverHealthy) {
-  Group group = AllHealthy(3);
-  group.unknown = "no answer";
-  EXPECT_EQ(Verdict(group), "StateUnknown");
-  EXPECT_EQ(Count(group)->may_go, 0);
-}
-
-TEST(MayDisrupt, TheRealMembershipOutranksTheDesiredSize) {
-  Group group = AllHealthy(3);
-  group.actual_voters = 5;
-  EXPECT_THAT(MayDisrupt(group, group.members[0])->message, testing::HasSubstr("2 voters have no pod"));
 }
 
 // Every group of up to five members in three states, for each minHealthy and maxUnavailable.
@@ -79,7 +33,7 @@ TEST(DisruptionProperty, ApprovingUntilRefusedTakesExactlyWhatTheGroupCanSpare) 
           Group group = Of(states);
           group.min_healthy.count = needed;
           group.quorum.max_unavailable = most;
-          const int promised = Count(group)->may_go;
+          const int promised = Margin(group).MayGo();
           int gone = 0;
           for (const Member& member : group.members) {
             if (!member.Healthy() || MayDisrupt(group, member)) continue;

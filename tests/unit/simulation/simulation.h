@@ -30,6 +30,10 @@ enum class Sabotage {
   kDeletesHeldApart,       // deletes see only each other's holds, and so do evictions
   kScaleDownsHeldApart,    // likewise
   kOperationsHoldNothing,  // a repair or a rollout stores no hold for the pod that it evicts
+  kTrustWaitsForHealth,    // answers count only once they have shown a healthy majority
+  kObjectionNeedsReady,    // the objection of a member whose pod is not Ready is dropped
+  kSilenceIsDown,          // a member that Ballast cannot reach is known to be unhealthy
+  kScaleDownsKeepOnlyQuorum,
 };
 
 // What the runs got round to, so that a simulation in which nothing happens cannot pass. A fault counts only when a
@@ -48,7 +52,15 @@ struct Coverage {
     std::int64_t failures = 0;
   };
 
+  struct Applications {
+    std::int64_t approved = 0;
+    std::int64_t adopted_in_outage = 0;
+    std::int64_t unreachable = 0;
+    std::array<std::int64_t, 4> refused{};  // for an objection, a shard, a successor and the quorum
+  };
+
   Operations operations;
+  Applications applications;
   std::int64_t bindings = 0;
   std::int64_t disruptions = 0;
   std::int64_t refusals = 0;
@@ -109,6 +121,7 @@ struct Coverage {
 // Each throws a Violation when an invariant breaks. The same seed gives the same run.
 void SimulateQuorum(std::uint64_t seed, Sabotage sabotage, Coverage& coverage);
 void SimulateOperations(std::uint64_t seed, Sabotage sabotage, Coverage& coverage);
+void SimulateApplications(std::uint64_t seed, Sabotage sabotage, Coverage& coverage);
 void SimulateResize(std::uint64_t seed, Sabotage sabotage, Coverage& coverage);
 
 }  // namespace ballast::simulation

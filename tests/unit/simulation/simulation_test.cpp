@@ -79,6 +79,38 @@ TEST(Simulation, NoticesOperationsWithoutHolds) {
   EXPECT_TRUE(Notices(Sabotage::kOperationsHoldNothing, kQuorumLost, SimulateOperations));
 }
 
+TEST(Simulation, NoApprovalBreaksAnApplicationAndThePluginAgrees) {
+  const std::int64_t seeds = lab::Setting("BALLAST_SEEDS", 500);
+  const std::int64_t first = lab::Setting("BALLAST_SEED", 1);
+  Coverage seen;
+  for (std::int64_t seed = first; seed < first + seeds; ++seed)
+    ASSERT_EQ(ViolationOf(SimulateApplications, seed, Sabotage::kNone, seen), "");
+  const auto [approved, adopted, unreachable, refused] = seen.applications;
+  fmt::print(
+      "{} seeds: {} approvals, {} adoptions in an outage, {} decisions on a member out of reach; refusals: {} "
+      "objections, {} shards, {} successors, {} quorums\n",
+      seeds, approved, adopted, unreachable, refused[0], refused[1], refused[2], refused[3]);
+  for (const std::int64_t count : {approved, adopted, unreachable, std::ranges::min(refused)})
+    EXPECT_GE(count, seeds / 20);
+}
+
+TEST(Simulation, NoticesAnswersThatAreNotBelievedInAnOutage) {
+  EXPECT_TRUE(Notices(Sabotage::kTrustWaitsForHealth, "without its quorum", SimulateApplications));
+}
+
+TEST(Simulation, NoticesAnObjectionThatASidecarSilences) {
+  EXPECT_TRUE(Notices(Sabotage::kObjectionNeedsReady, "a member that objects", SimulateApplications));
+}
+
+TEST(Simulation, NoticesSilenceTakenForFailure) {
+  EXPECT_TRUE(Notices(Sabotage::kSilenceIsDown, "without its quorum", SimulateApplications));
+}
+
+TEST(Simulation, NoticesScaleDownsThatKeepOnlyTheQuorum) {
+  EXPECT_TRUE(Notices(Sabotage::kScaleDownsKeepOnlyQuorum, "without a shard", SimulateApplications));
+  EXPECT_TRUE(Notices(Sabotage::kScaleDownsKeepOnlyQuorum, "without a successor", SimulateApplications));
+}
+
 // Few seeds have this order of events, so it is played out after each call in turn.
 TEST(Simulation, AHoldThatLapsesDuringTheReadsStillCounts) {
   for (int seed = 0; seed < 48; ++seed) {

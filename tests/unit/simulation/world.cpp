@@ -4,7 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/groups/derive.h"
-#include "common/profiles/member_list.h"
+#include "common/profiles/readings.h"
 #include "tests/lab/service.h"
 
 namespace ballast::simulation {
@@ -17,7 +17,7 @@ constexpr const char* kClassName = "class";
 constexpr const char* kListingProfile = "listing";
 
 profiles::Profile ListingProfile(Sabotage sabotage) {
-  const auto describe = [sabotage](const profiles::Facts& facts, rules::Group& group) {
+  const auto describe = [sabotage](const profiles::Facts& facts, rules::Reading& group) {
     profiles::DescribeByMemberList(facts, group);
     if (sabotage == Sabotage::kNoDesiredSize && group.actual_voters) group.desired_voters.reset();
   };
@@ -127,7 +127,7 @@ bool World::WriteGroup(const api::ReplicaGroup& read, const std::function<void(a
 }
 
 profiles::ReportPtr World::Probe(const std::vector<kube::PodPtr>& pods) const {
-  profiles::Report report{.ever_answered = true};
+  profiles::Report report{.heard = true, .answered_as = kListingProfile};
   report.member_list.emplace();
   for (const std::string& name : listed_) report.member_list->push_back({name, name});
   for (const kube::PodPtr& asked : pods) {
