@@ -157,12 +157,14 @@ rules::Group AssessAs(const Facts& facts, std::optional<ProbeState> probe) {
   group.operations = facts.group->operations;
   group.run_by_operator = facts.operator_object || !spec.target_name.empty();
   group.paused_by = PausedBy(facts);
+  ApplyLimits(facts, group);
+  if (!group.quorum.one_domain_at_a_time && facts.profile != nullptr && !group.GoesByGuess())
+    group.quorum.one_domain_at_a_time = facts.profile->one_domain_at_a_time;
   const std::string domain_key = group.quorum.one_domain_at_a_time.value_or("");
   for (Member& member : group.members) {
     member.settles = Settles(facts, group, member);
     if (!domain_key.empty()) member.domain = DomainOf(facts, member, domain_key);
   }
-  ApplyLimits(facts, group);
   group.unusable = Unusable(facts, group);
   return group;
 }

@@ -45,7 +45,11 @@ Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
 }
 
 Profile ProfileFrom(const std::string& name, const api::ApplicationSpec& spec) {
-  return {name, {.ways = spec.recognise}, ProbeOf(name, std::make_shared<const api::ApplicationSpec>(spec))};
+  return {name,
+          {.ways = spec.recognise},
+          ProbeOf(name, std::make_shared<const api::ApplicationSpec>(spec)),
+          {},
+          spec.quorum.one_domain_at_a_time};
 }
 
 }  // namespace

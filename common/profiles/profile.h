@@ -56,6 +56,7 @@ struct Profile {
   Recognise recognise;
   Probe probe;
   Promote promote;
+  std::optional<std::string> one_domain_at_a_time;  // for groups that do not set it
 };
 
 // These call a part of the group's profile, if it has that part. An exception from it becomes a problem of that group.

@@ -78,7 +78,7 @@ spec:
                         maxLength: 317
                         pattern: &labelKey '^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
               defaults:
-                description: What the application needs. A class can only tighten these, and a group's own spec replaces them.
+                description: What the application needs. A class cannot loosen its numbers, but a group's own spec can.
                 type: object
                 properties:
                   minHealthy:

@@ -170,6 +170,25 @@ TEST_F(EtcdProfileTest, OnceItHasAnsweredItsSilenceIsRefusedAlsoByTheNextExtende
   EXPECT_THAT(Objection("db-0"), HasSubstr("cannot be checked"));
 }
 
+TEST_F(EtcdProfileTest, MembersThatOnlyBallastCannotReachMayNotBeDeleted) {
+  StartBallast();
+  StartEtcd(3, 3, 3);
+  Apply(ClassYaml("standard", "quorum: {deletes: Refuse}"));
+  AwaitVoters(3, 3);
+  // Only the client port is barred, so the members go on talking to each other. The local table must come second.
+  const auto rule = [](const std::string& words) { lab::Run({"sh", "-c", "ip rule " + words}); };
+  rule("add pref 100 lookup local && ip rule del pref 0");
+  for (const char* pod : {"db-1", "db-2"})
+    rule(fmt::format("add pref 10 to {} ipproto tcp dport 2379 prohibit", Kubelet().PodIp(ns, pod)));
+  AwaitCondition("db", "Quorate", "Unknown");
+  for (const char* pod : {"db-1", "db-2"})
+    EXPECT_THAT(Api().Delete(Named(kube::kPods, pod)), IsRefusedFor("NeededForRecovery"));
+
+  rule("del pref 10 && ip rule del pref 10 && ip rule add pref 0 lookup local && ip rule del pref 100");
+  AwaitVoters(3, 3);
+  EXPECT_THAT(Api().Delete(Named(kube::kPods, "db-1")), IsAllowed());
+}
+
 TEST_F(EtcdProfileTest, StatefulSetsThatTheMemberListNamesBecomeOneGroup) {
   StartBallast();
   AddNodes({"a1", "b1", "c1"});

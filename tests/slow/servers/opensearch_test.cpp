@@ -36,7 +36,7 @@ class RealOpenSearchTest : public ApplicationTest {
   }
 };
 
-TEST_F(RealOpenSearchTest, ThePeersOfABrokenMemberStayButAClusterThatWasNeverGreenStillDrains) {
+TEST_F(RealOpenSearchTest, ThePeersOfABrokenMemberStayAndSoDoesEachNodeOfAYellowCluster) {
   Start("opensearchproject/opensearch:3.6.0",
         [this](int member, const Folder& volume) { return std::vector{Node(member, volume)}; });
   AwaitWhole("opensearch");
@@ -45,11 +45,8 @@ TEST_F(RealOpenSearchTest, ThePeersOfABrokenMemberStayButAClusterThatWasNeverGre
 
   // A group that Ballast first meets in that state.
   Delete(kube::kReplicaGroups, "db");
-  Await("the cause", [&] {
-    return AwaitCondition("db", "ProfileConfirmed", "False", "GoingByReadiness").find("some shard lacks a copy") !=
-           std::string::npos;
-  });
-  EXPECT_TRUE(extender->Allows(ns, "db-0", true));
+  AwaitCondition("db", "ProfileConfirmed", "True");
+  AwaitRefused(0, "Reason: ApplicationObjects");
 
   ASSERT_TRUE(Call(0, "PUT", "orders/_settings", R"({"number_of_replicas": 1})"));
   SurvivesFaultsAndADrain("opensearch");

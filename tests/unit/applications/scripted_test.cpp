@@ -81,7 +81,8 @@ class ScriptedTest : public testing::Test {
   void PlayZooKeeper(const std::vector<std::string>& hosts) {
     std::string list;
     for (std::size_t i = 0; i < hosts.size(); ++i)
-      list += fmt::format(R"({}"{}": {{"server_addresses": ["{}:2888"]}})", i == 0 ? "" : ",", i + 1, hosts[i]);
+      list += fmt::format(R"({}"{}": {{"server_addresses": ["{}:2888"]}})", i == 0 ? "" : ",",
+                          hosts[i].starts_with("vm") ? i + 10 : i + 1, hosts[i]);
     script.reply = [list](int member, const std::string& path) {
       return http::JsonResponse(
           path.ends_with("view")
