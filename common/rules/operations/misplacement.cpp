@@ -22,26 +22,30 @@ class Residents {
         const bool stays = member.TakesSeat() && !member.scaled_away;
         const auto domain = stays ? DomainOf(topology, member, affinity_of, key) : std::nullopt;
         if (!domain) continue;
-        std::vector<std::string>& names = names_[{key, *domain}];
-        if (names.empty() || names.back() != member.name) names.push_back(member.name);
+        std::vector<const Member*>& members = members_[{key, *domain}];
+        if (members.empty() || members.back()->name != member.name) members.push_back(&member);
       }
     }
   }
 
-  // In the node's domain.
-  const std::vector<std::string>& Near(const std::string& key, const kube::Node& node) const {
-    static const std::vector<std::string> kNobody;
+  // Those of a spread in the node's domain.
+  std::vector<std::string> Near(const Spread& spread, const std::string& key, const kube::Node& node) const {
+    std::vector<std::string> names;
     const auto domain = node.labels.Find(key);
-    const auto found = domain ? names_.find({key, std::string(*domain)}) : names_.end();
-    return found == names_.end() ? kNobody : found->second;
+    const auto found = domain ? members_.find({key, std::string(*domain)}) : members_.end();
+    if (found == members_.end()) return names;
+    for (const Member* member : found->second) {
+      if (spread.Has(*member)) names.push_back(member->name);
+    }
+    return names;
   }
-  int Beside(const Member& member, const std::string& key, const kube::Node& node) const {
-    const std::vector<std::string>& names = Near(key, node);
+  int Beside(const Member& member, const Spread& spread, const std::string& key, const kube::Node& node) const {
+    const std::vector<std::string> names = Near(spread, key, node);
     return static_cast<int>(std::ssize(names) - std::ranges::count(names, member.name));
   }
 
  private:
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> names_;  // by key and domain
+  std::map<std::pair<std::string, std::string>, std::vector<const Member*>> members_;  // by key and domain
 };
 
 // Set when the primary is not where it belongs, and no standby is on a better node.
@@ -56,11 +60,13 @@ bool IsBetter(const Group& group, const Residents& residents, const Misplacement
   const Member& member = *misplaced.member;
   if (group.scheduling_class && !group.scheduling_class->Admits(node)) return false;
   bool mends = misplaced.outside_class;
-  for (const std::string& key : group.quorum.TopologyKeys()) {
-    const int here = residents.Beside(member, key, *member.node);
-    const int there = residents.Beside(member, key, node);
-    if (member.TakesSeat() && there > here && there >= group.DomainCap()) return false;
-    mends = mends || (there < here && std::ranges::count(misplaced.crowded_by, key) > 0);
+  for (const Spread& spread : SpreadsOf(group, member)) {
+    for (const std::string& key : group.quorum.TopologyKeys()) {
+      const int here = residents.Beside(member, spread, key, *member.node);
+      const int there = residents.Beside(member, spread, key, node);
+      if (there > here && there >= spread.cap) return false;
+      mends = mends || (there < here && here >= spread.cap);
+    }
   }
   if (mends || !misplaced.could_be_candidate) return mends;
   const kube::NodeAffinity& affinity = group.PrimaryPolicy()->affinity;
@@ -73,7 +79,6 @@ std::vector<Misplacement> FindMisplaced(const Topology& topology, const Group& g
                                         const VolumeAffinities& affinity_of) {
   const Residents residents(topology, group, affinity_of);
   const std::optional<SwitchoverGoal> goal = GoalWithoutCandidate(group);
-  const int cap = group.DomainCap();
   std::vector<Misplacement> found;
   for (const Member& member : group.members) {
     if (!member.node || member.scaled_away || member.pod->owner_kind == "Job") continue;
@@ -83,11 +88,14 @@ std::vector<Misplacement> FindMisplaced(const Topology& topology, const Group& g
       complaints.push_back(fmt::format("{} is on {}, outside SchedulingClass {}", member.name, member.node->name,
                                        group.scheduling_class->name));
     }
-    for (const std::string& key : group.quorum.TopologyKeys()) {
-      if (!member.TakesSeat() || residents.Beside(member, key, *member.node) < cap) continue;
-      misplaced.crowded_by.push_back(key);
-      complaints.push_back(fmt::format("{}={} holds {}, and may hold {}", key, member.node->labels.Get(key),
-                                       JoinSome(residents.Near(key, *member.node)), cap));
+    for (const Spread& spread : SpreadsOf(group, member)) {
+      for (const std::string& key : group.quorum.TopologyKeys()) {
+        if (residents.Beside(member, spread, key, *member.node) < spread.cap) continue;
+        misplaced.crowded_by.push_back(key);
+        complaints.push_back(fmt::format("{}={} holds {}, and may hold {}{}", key, member.node->labels.Get(key),
+                                         JoinSome(residents.Near(spread, key, *member.node)), spread.cap,
+                                         spread.need != nullptr ? " of " + spread.need->name : ""));
+      }
     }
     misplaced.could_be_candidate = goal && !Leads(member) && member.electable && member.votes;
     if (misplaced.could_be_candidate) complaints.push_back(goal->complaint + ", and no standby is on a better node");
