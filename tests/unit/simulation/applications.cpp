@@ -59,7 +59,7 @@ class Application {
 
   void Play() {
     for (std::size_t left = dice_.Below(12); left > 0; --left) Disturb();
-    coverage_.adopted_in_outage += Lacks() ? 1 : 0;
+    coverage_.adopted_in_outage += Lacks(servers_.back()) != nullptr ? 1 : 0;
     group_ = groups::DeriveGroups(view_, {view_.Set(kNamespace, kApplication)}).at(0).wanted;
     for (int step = 0; step < 40; ++step) {
       elapsed_ += std::chrono::seconds(dice_.Below(20));
@@ -109,19 +109,15 @@ class Application {
     store_.Put(kPodWatch, server.pod.AsSeen());
   }
 
-  // What the application would do without, if all that is doomed were gone; null if it would work.
-  const char* Lacks() const {
-    const auto staying = [&](const auto& test) {
-      return std::ranges::count_if(servers_,
-                                   [&](const Server& each) { return each.Serves() && !each.doomed && test(each); });
-    };
-    if (shape_ == Shape::kStandbys) return staying(std::mem_fn(&Server::promotable)) > 0 ? nullptr : "a successor";
-    if (shape_ == Shape::kVoters)
-      return 2 * staying([](const Server&) { return true; }) > std::ssize(servers_) ? nullptr : "its quorum";
-    for (const int shard : {0, 1}) {
-      if (staying([&](const Server& each) { return each.shard == shard; }) == 0) return "a shard";
-    }
-    return nullptr;
+  // What the application would do without, if all that is doomed were gone; null if this server is not missed.
+  const char* Lacks(const Server& missed) const {
+    const auto staying = std::ranges::count_if(servers_, [&](const Server& each) {
+      return each.Serves() && !each.doomed && each.promotable &&
+             (shape_ != Shape::kShards || each.shard == missed.shard);
+    });
+    if (shape_ == Shape::kVoters) return 2 * staying > std::ssize(servers_) ? nullptr : "its quorum";
+    if (staying > 0 || !missed.promotable) return nullptr;
+    return shape_ == Shape::kShards ? "a shard" : "a successor";
   }
 
   // A hung server answers, and says that it is unwell.
@@ -220,26 +216,19 @@ class Application {
 
   void Approve(Departure departure, const std::set<std::size_t>& victims, bool unheard) {
     const bool deletes = departure == Departure::kDelete || departure == Departure::kScaleDown;
-    bool costs = false;
+    std::vector<const Server*> lost;
     for (const std::size_t i : victims) {
       Server& victim = servers_[i];
       if (victim.Serves() && victim.objects && victim.reachable) throw Violation("a member that objects was released");
       // A pod that is not Ready may always be deleted, unless it objects.
-      costs = costs || (victim.Serves() && !victim.doomed && (victim.pod.Ready() || !deletes) && victim.promotable);
+      if (victim.Serves() && !victim.doomed && (victim.pod.Ready() || !deletes) && !unheard) lost.push_back(&victim);
       victim.doomed = true;
     }
     ++coverage_.approved;
-    if (const char* lack = Lacks(); lack != nullptr && costs && !unheard && LacksOneOf(victims))
-      throw Violation(fmt::format("an approval leaves the application without {}", lack));
-  }
-
-  // A shard that was lost already is not this approval's doing.
-  bool LacksOneOf(const std::set<std::size_t>& victims) const {
-    return shape_ != Shape::kShards || std::ranges::any_of(victims, [&](std::size_t i) {
-             return servers_[i].Serves() && std::ranges::none_of(servers_, [&](const Server& each) {
-                      return each.shard == servers_[i].shard && each.Serves() && !each.doomed;
-                    });
-           });
+    for (const Server* victim : lost) {
+      if (const char* lack = Lacks(*victim))
+        throw Violation(fmt::format("an approval leaves the application without {}", lack));
+    }
   }
 
   Dice dice_;
