@@ -13,7 +13,7 @@
 #include "common/base/text.h"
 #include "common/gate/exemptions.h"
 #include "common/gate/judge.h"
-#include "common/rules/operations/proposal.h"
+#include "common/rules/operations/stage.h"
 #include "common/rules/quorum/keep_apart.h"
 #include "common/rules/quorum/root_cause.h"
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include "common/rules/primary/switchover.h"
+#include "common/rules/operations/stage.h"
 
 namespace ballast::cli {
 namespace {
 
 using Level = Finding::Level;
-using enum rules::PrimaryState;
+using enum rules::Stage;
 
 struct Advice {
-  rules::PrimaryState state;
+  rules::Stage state;
   Level level;
   const char* fix = "";
 };

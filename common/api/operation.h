@@ -10,9 +10,66 @@ namespace ballast {
 class JsonView;
 }
 
-// A ReplicaGroup's status.operations: repairs and rollouts. It is stored, so its names never change. The third kind of
-// operation is the intent in status.switchover, and a group never has both.
+// What a ReplicaGroup remembers of its operations: status.switchover, and status.operations for the evictions of
+// repairs and rollouts. At most one of them has something under way. They are stored, so their names never change.
 namespace ballast::api {
+
+enum class SwitchoverCause { kAffinity, kBalance, kDrain, kRepair, kRollout };
+enum class SwitchoverResult { kSucceeded, kRefused, kOvertaken, kTimedOut, kAborted, kReverted };
+
+// A switchover under way. It is written before the application is asked.
+struct Intent {
+  enum class Phase {
+    kRequesting,  // the request may or may not have been sent
+    kRequested,
+    kAborting,
+    kStuck,
+  };
+
+  std::string from;
+  std::string to;
+  std::string node;  // of `to`
+  SwitchoverCause cause = SwitchoverCause::kAffinity;
+  Phase phase = Phase::kRequesting;
+  WallTime started;
+  WallTime deadline;
+
+  bool operator==(const Intent&) const = default;
+};
+
+struct Attempt {
+  std::string from;
+  std::string to;
+  SwitchoverCause cause = SwitchoverCause::kAffinity;
+  SwitchoverResult result = SwitchoverResult::kSucceeded;
+  std::string message;
+  WallTime finished;
+
+  bool operator==(const Attempt&) const = default;
+};
+
+// The eviction of the primary waits for a switchover.
+struct DrainRequest {
+  std::string uid;
+  WallTime since;
+  bool declined = false;
+
+  bool operator==(const DrainRequest&) const = default;
+};
+
+struct SwitchoverStatus {
+  std::string primary;
+  std::string node;
+  std::optional<WallTime> primary_since;
+  std::optional<WallTime> last_switchover;
+  std::optional<Intent> intent;
+  std::optional<Attempt> last_attempt;
+  int failures = 0;   // in a row
+  int reversals = 0;  // switchovers that were aborted or did not last
+  std::optional<DrainRequest> drain;
+
+  bool operator==(const SwitchoverStatus&) const = default;
+};
 
 enum class OperationKind { kRepair, kRollout };
 enum class OperationResult {
@@ -64,13 +121,19 @@ struct OperationStatus {
   bool operator==(const OperationStatus&) const = default;
 };
 
+std::string_view Name(SwitchoverCause cause);
+std::string_view Name(SwitchoverResult result);
 std::string_view Name(OperationKind kind);
 std::string_view Name(OperationResult result);
 // "repair" or "rollout", for sentences.
 std::string_view Noun(OperationKind kind);
 
+SwitchoverStatus ParseSwitchoverStatus(JsonView json);
 OperationStatus ParseOperationStatus(JsonView json);
-// As a merge patch that replaces every field.
+// As merge patches that replace every field.
+std::string SwitchoverJson(const SwitchoverStatus& status);
 std::string OperationsJson(const OperationStatus& status);
+// A merge patch for a group's status that sets the request alone.
+std::string DrainRequestPatch(const DrainRequest& request);
 
 }  // namespace ballast::api

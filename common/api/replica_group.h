@@ -8,7 +8,6 @@
 
 #include "common/api/operation.h"
 #include "common/api/quorum_settings.h"
-#include "common/api/switchover.h"
 #include "common/kube/object.h"
 #include "common/kube/selectors.h"
 

@@ -221,8 +221,8 @@ rules::Group AssessAs(const Facts& facts, std::optional<rules::ProbeState> probe
                      .found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace};
   group.probe = std::move(probe);
   group.switchover = facts.group->switchover;
-  // A switchover that is overdue no longer holds up a drain.
-  group.switching_over = group.switchover.intent && facts.now < group.switchover.intent->deadline;
+  // An overdue one may still take effect. The controller ends every intent in time.
+  group.switching_over = group.switchover.intent.has_value();
   group.operations = facts.group->operations;
   group.run_by_operator = facts.operator_object || !spec.target_name.empty();
   group.paused_by = PausedBy(facts);

@@ -2,34 +2,28 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <array>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/rules/operations/proposal.h"
-#include "common/rules/primary/switchover.h"
+#include "common/rules/operations/stage.h"
 
 namespace ballast::extender {
 namespace {
 
-// The timers and transient states end by themselves; the others need a person.
-bool NeedsAttention(std::string_view reason) {
-  using enum rules::PrimaryState;
-  return std::ranges::any_of(std::array{kNoMatchingNode, kDisjointRules, kNoCandidate, kUnsupported, kKeepsBeingUndone,
-                                        kLagUnknown, kLagging, kStuck},
-                             [&](rules::PrimaryState state) { return rules::Name(state) == reason; });
-}
+using Severity = kube::EventRecorder::Type;
 
-bool StageNeedsAttention(std::string_view reason) {
-  using enum rules::Stage;
-  return std::ranges::any_of(std::array{kNoBetterNode, kPinned, kNoRoom, kCannotJudge, kMovesDoNotHelp, kHalted},
-                             [&](rules::Stage stage) { return rules::Name(stage) == reason; });
-}
-
-// "RepairStarted" and so on.
-std::string EventReason(api::OperationKind kind, std::string_view what) {
-  return fmt::format("{}{}", api::Name(kind), what);
-}
+// The reasons of the events that follow a condition.
+struct ConditionEvents {
+  std::string_view condition;
+  std::string_view would_start;
+  std::string_view blocked;
+};
+constexpr auto kConditionEvents = std::to_array<ConditionEvents>({
+    {rules::kPrimaryPlacedCondition, "SwitchoverWouldStart", "PrimaryMisplaced"},
+    {rules::kMembersPlacedCondition, "RepairWouldStart", "RepairBlocked"},
+    {rules::kRolledOutCondition, "RolloutWouldStart", "RolloutBlocked"},
+});
 
 }  // namespace
 
@@ -49,83 +43,56 @@ OperationEvents::OperationEvents(kube::EventRecorder& events, prometheus::Regist
                       .Register(registry)) {}
 
 void OperationEvents::Announce(const api::ReplicaGroup& before, const api::ReplicaGroup& after) {
-  AnnounceSwitchover(before, after);
-  const api::OperationStatus& status = after.operations;
-  if (status.last && status.last != before.operations.last) AnnounceEnd(after, *status.last);
-  if (status.current && !before.operations.current) {
-    const std::string message = "evicting " + JoinSome(status.current->Names());
-    log::Info(message, {{"group", after.Key()}, {"for", std::string(api::Noun(status.current->kind))}});
-    events_.Normal(kube::kReplicaGroups, after, EventReason(status.current->kind, "Started"), message);
+  if (const auto& last = after.switchover.last_attempt; last && last != before.switchover.last_attempt)
+    AnnounceEnd(before, *last);
+  if (const auto& last = after.operations.last; last && last != before.operations.last) AnnounceEnd(before, *last);
+  if (const auto& intent = after.switchover.intent; intent && !before.switchover.intent) {
+    Tell(after, "Switchover", "Started",
+         fmt::format("moving the primary from {} to {} on {} (cause: {})", intent->from, intent->to, intent->node,
+                     api::Name(intent->cause)));
   }
-  for (const auto kind : {api::OperationKind::kRepair, api::OperationKind::kRollout})
-    AnnounceStage(before, after, kind);
-}
-
-void OperationEvents::AnnounceEnd(const api::ReplicaGroup& group, const api::EndedOperation& ended) {
-  const std::string result(api::Name(ended.result));
-  operations_.Add({{"kind", std::string(api::Name(ended.kind))}, {"result", result}}).Increment();
-  const std::string message =
-      fmt::format("replacing {}: {}", JoinSome(ended.members), ended.message.empty() ? "done" : ended.message);
-  log::Info(message, {{"group", group.Key()}, {"result", result}});
-  const bool succeeded = ended.result == api::OperationResult::kSucceeded;
-  events_.Record(kube::kReplicaGroups, group,
-                 succeeded ? kube::EventRecorder::Type::kNormal : kube::EventRecorder::Type::kWarning,
-                 EventReason(ended.kind, succeeded ? "Succeeded" : "Failed"), message);
-}
-
-void OperationEvents::AnnounceStage(const api::ReplicaGroup& before, const api::ReplicaGroup& after,
-                                    api::OperationKind kind) {
-  const std::string_view type =
-      kind == api::OperationKind::kRepair ? rules::kMembersPlacedCondition : rules::kRolledOutCondition;
-  const api::Condition* was = before.FindCondition(type);
-  const api::Condition* is = after.FindCondition(type);
-  if (is == nullptr || (was != nullptr && was->reason == is->reason)) return;
-  if (is->reason == rules::Name(rules::Stage::kReportOnly))
-    events_.Normal(kube::kReplicaGroups, after, EventReason(kind, "WouldStart"), is->message);
-  if (StageNeedsAttention(is->reason))
-    events_.Warning(kube::kReplicaGroups, after, EventReason(kind, "Blocked"), is->message);
-}
-
-void OperationEvents::AnnounceSwitchover(const api::ReplicaGroup& before, const api::ReplicaGroup& after) {
-  const api::SwitchoverStatus& status = after.switchover;
-  if (status.last_attempt && status.last_attempt != before.switchover.last_attempt)
-    AnnounceAttempt(before, *status.last_attempt);
-  if (const auto& intent = status.intent; intent && !before.switchover.intent) {
-    const std::string message = fmt::format("moving the primary from {} to {} on {} (cause: {})", intent->from,
-                                            intent->to, intent->node, api::Name(intent->cause));
-    log::Info(message, {{"group", after.Key()}});
-    events_.Normal(kube::kReplicaGroups, after, "SwitchoverStarted", message);
-  }
-  const api::Condition* was = before.FindCondition(rules::kPrimaryPlacedCondition);
-  const api::Condition* is = after.FindCondition(rules::kPrimaryPlacedCondition);
-  if (is == nullptr || (was != nullptr && was->reason == is->reason)) return;
-  if (is->reason == rules::Name(rules::PrimaryState::kReportOnly))
-    events_.Normal(kube::kReplicaGroups, after, "SwitchoverWouldStart", is->message);
-  if (NeedsAttention(is->reason)) {
-    const bool stuck = is->reason == rules::Name(rules::PrimaryState::kStuck);
-    events_.Warning(kube::kReplicaGroups, after, stuck ? "SwitchoverStuck" : "PrimaryMisplaced", is->message);
+  if (const auto& current = after.operations.current; current && !before.operations.current)
+    Tell(after, api::Name(current->kind), "Started", "evicting " + JoinSome(current->Names()));
+  for (const auto& [condition, would_start, blocked] : kConditionEvents) {
+    const api::Condition* was = before.FindCondition(condition);
+    const api::Condition* is = after.FindCondition(condition);
+    if (is == nullptr || (was != nullptr && was->reason == is->reason)) continue;
+    if (is->reason == Name(rules::Stage::kReportOnly))
+      events_.Normal(kube::kReplicaGroups, after, would_start, is->message);
+    const bool stuck = is->reason == Name(rules::Stage::kStuck);
+    if (rules::TakesAPerson(is->reason))
+      events_.Warning(kube::kReplicaGroups, after, stuck ? "SwitchoverStuck" : blocked, is->message);
   }
 }
 
-void OperationEvents::AnnounceAttempt(const api::ReplicaGroup& before, const api::Attempt& attempt) {
-  const std::string result(api::Name(attempt.result));
+void OperationEvents::AnnounceEnd(const api::ReplicaGroup& before, const api::EndedOperation& ended) {
+  operations_.Add({{"kind", std::string(Name(ended.kind))}, {"result", std::string(Name(ended.result))}}).Increment();
+  Tell(before, Name(ended.kind), ended.result == api::OperationResult::kSucceeded ? "Succeeded" : "Failed",
+       fmt::format("replacing {}: {}", JoinSome(ended.members), ended.message.empty() ? "done" : ended.message));
+}
+
+void OperationEvents::AnnounceEnd(const api::ReplicaGroup& before, const api::Attempt& attempt) {
   const std::string& profile = before.spec.profile;
-  attempts_.Add({{"profile", profile}, {"cause", std::string(api::Name(attempt.cause))}, {"result", result}})
-      .Increment();
+  const std::string result(Name(attempt.result));
+  attempts_.Add({{"profile", profile}, {"cause", std::string(Name(attempt.cause))}, {"result", result}}).Increment();
   const std::string move = fmt::format("from {} to {}", attempt.from, attempt.to);
-  log::Info("a switchover has ended",
-            {{"group", before.Key()}, {"move", move}, {"result", result}, {"message", attempt.message}});
   if (attempt.result != api::SwitchoverResult::kSucceeded) {
-    const bool reverted = attempt.result == api::SwitchoverResult::kReverted;
-    events_.Warning(kube::kReplicaGroups, before, reverted ? "SwitchoverReverted" : "SwitchoverFailed",
-                    fmt::format("the switchover {}: {}", move, attempt.message));
-    return;
+    return Tell(before, "Switchover", attempt.result == api::SwitchoverResult::kReverted ? "Reverted" : "Failed",
+                fmt::format("the switchover {}: {}", move, attempt.message));
   }
-  events_.Normal(kube::kReplicaGroups, before, "SwitchoverSucceeded", "the primary has moved " + move);
+  Tell(before, "Switchover", "Succeeded", "the primary has moved " + move);
   if (const auto& intent = before.switchover.intent) {
     durations_.Add({{"profile", profile}}, prometheus::Histogram::BucketBoundaries{1, 2, 5, 10, 20, 60, 120, 300})
         .Observe(Seconds(attempt.finished - intent->started));
   }
+}
+
+void OperationEvents::Tell(const api::ReplicaGroup& group, std::string_view kind, std::string_view what,
+                           const std::string& message) {
+  const std::string reason = fmt::format("{}{}", kind, what);
+  log::Info(message, {{"group", group.Key()}, {"event", reason}});
+  const bool well = what == "Started" || what == "Succeeded";
+  events_.Record(kube::kReplicaGroups, group, well ? Severity::kNormal : Severity::kWarning, reason, message);
 }
 
 }  // namespace ballast::extender

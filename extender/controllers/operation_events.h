@@ -17,10 +17,10 @@ class OperationEvents {
   void Announce(const api::ReplicaGroup& before, const api::ReplicaGroup& after);
 
  private:
-  void AnnounceSwitchover(const api::ReplicaGroup& before, const api::ReplicaGroup& after);
-  void AnnounceAttempt(const api::ReplicaGroup& before, const api::Attempt& attempt);
-  void AnnounceEnd(const api::ReplicaGroup& group, const api::EndedOperation& ended);
-  void AnnounceStage(const api::ReplicaGroup& before, const api::ReplicaGroup& after, api::OperationKind kind);
+  void AnnounceEnd(const api::ReplicaGroup& before, const api::Attempt& attempt);
+  void AnnounceEnd(const api::ReplicaGroup& before, const api::EndedOperation& ended);
+  // Logs it, and records an event whose reason joins the two words: "RepairStarted".
+  void Tell(const api::ReplicaGroup& group, std::string_view kind, std::string_view what, const std::string& message);
 
   kube::EventRecorder& events_;
   prometheus::Family<prometheus::Counter>& attempts_;

@@ -16,7 +16,7 @@
 namespace ballast::extender {
 namespace {
 
-using Act = rules::SwitchoverStep::Act;
+using rules::Act;
 
 constexpr Duration kGatherRoleChanges = 250ms;
 constexpr Duration kTimeForReads = 20s;
@@ -34,8 +34,8 @@ std::vector<std::string> ActivitiesOf(const api::ReplicaGroup& group) {
   return activities;
 }
 
-bool StartsOperation(const rules::Group& group, const rules::OperationPlan& plan) {
-  return !plan.holds.empty() || (plan.switchover.status.intent && !group.switchover.intent);
+bool ChangesRecords(const rules::OperationPlan& plan, const api::ReplicaGroup& stored) {
+  return plan.switchover != stored.switchover || plan.operations != stored.operations;
 }
 
 Status RequestEviction(const kube::Client& api, const std::string& ns, const api::Hold& pod) {
@@ -90,7 +90,7 @@ void OperationController::ReviewAll() {
 
 void OperationController::NoteOthers(const std::string& key, rules::OperationContext& context) const {
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kMoving)) {
-    if (other->Key() != key) context.switchover.moving.push_back(other->Key());
+    if (other->Key() != key) ++context.moving;
   }
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kRepairing)) {
     if (other->Key() == key) continue;
@@ -105,36 +105,37 @@ void OperationController::NoteOthers(const std::string& key, rules::OperationCon
   }
 }
 
-void OperationController::Plan(Evaluation& evaluation) {
+rules::OperationPlan OperationController::Plan(const Evaluation& evaluation) const {
   const rules::Group& group = evaluation.group;
   const auto cannot_grow = [&](const std::string& name) {
     const auto claim = view_.Cached().claims.Get(group.ns, name);
     return claim && claim->annotations.Has(resize::kCannotGrowKey);
   };
-  rules::OperationContext context{
-      .switchover =
-          {*evaluation.topology, primaries_.Around(group), {}, most_moving_, cannot_grow, evaluation.examined},
-      .volumes = view_.VolumesIn(group.ns),
-      .budgets = view_.Budgets(group.ns),
-      .rooms = evaluation.rooms};
   const auto ns = view_.Cached().namespaces.Get(group.ns);
-  context.suspended = ns && ns->labels.Get(rules::kSuspendedLabel) == "true";
+  rules::OperationContext context{.topology = *evaluation.topology,
+                                  .now = WallNow(),
+                                  .volumes = view_.VolumesIn(group.ns),
+                                  .cannot_grow = cannot_grow,
+                                  .budgets = view_.Budgets(group.ns),
+                                  .primaries = primaries_.Around(group),
+                                  .suspended = ns && ns->labels.Get(rules::kSuspendedLabel) == "true",
+                                  .most_moving = most_moving_,
+                                  .lag_measured = evaluation.lag_measured,
+                                  .rooms = evaluation.rooms};
   NoteOthers(group.Key(), context);
-  evaluation.plan = rules::PlanOperations(group, context, WallNow());
+  return rules::PlanOperations(group, context);
 }
 
 OperationController::Evaluation OperationController::Consider(profiles::Facts facts, RoomSurvey::Rooms rooms) {
   Evaluation evaluation{std::move(facts), std::move(rooms), repairs_started_, view_.Nodes()};
   evaluation.group = groups::Assess(evaluation.facts);
   rules::HeedStoredHolds(evaluation.group, evaluation.facts.group->holds);
-  for (Plan(evaluation); evaluation.plan.question || evaluation.plan.switchover.act == Act::kExamine;
-       Plan(evaluation)) {
-    if (const auto& question = evaluation.plan.question) {
-      evaluation.rooms[question->uid] =
-          survey_.Ask(evaluation.facts, evaluation.group, *evaluation.topology, *question);
+  for (evaluation.plan = Plan(evaluation); evaluation.plan.Asks(); evaluation.plan = Plan(evaluation)) {
+    if (const rules::RoomQuestion& question = evaluation.plan.question; evaluation.plan.act == Act::kFindRoom) {
+      evaluation.rooms[question.uid] = survey_.Ask(evaluation.facts, evaluation.group, *evaluation.topology, question);
     } else {
       profiles::MeasureLag(evaluation.facts, members_, evaluation.group);
-      evaluation.examined = true;
+      evaluation.lag_measured = true;
     }
   }
   return evaluation;
@@ -146,45 +147,42 @@ WorkQueue::Outcome OperationController::Reconcile(const std::string& key) {
   if (!view_.Cached().Health()) return 1s;
   const NamespaceLimiter::Place place = limiter_.Enter(stored->ns);
   if (!place) return Between(kGatherRoleChanges, 2s);
-  if (stored->switchover.intent) return ReconcileLive(key);
-  const Evaluation evaluation = Consider(groups::FactsOf(view_, stored), survey_.Recent(key));
-  const rules::OperationPlan& plan = evaluation.plan;
-  if (plan.switchover.act != Act::kNothing || plan.switchover.status != stored->switchover ||
-      plan.status != stored->operations)
-    return ReconcileLive(key);
-  const auto written = Store(evaluation);
-  if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
-  return plan.requeue_after;
+  if (!stored->switchover.intent) {
+    Evaluation cached = Consider(groups::FactsOf(view_, stored), survey_.Recent(key));
+    if (cached.plan.act == Act::kNothing && !ChangesRecords(cached.plan, *stored)) return CarryOut(std::move(cached));
+  }
+  Result<profiles::Facts> facts = ReadLive(*stored);
+  if (!facts) return facts.error();
+  return facts->group ? CarryOut(Consider(*std::move(facts), {})) : WorkQueue::Done();
 }
 
 // The group is read before its members, as for an eviction. So of an operation and a hold, the later one either sees
 // the earlier or loses the swap.
-WorkQueue::Outcome OperationController::ReconcileLive(const std::string& key) {
+Result<profiles::Facts> OperationController::ReadLive(const api::ReplicaGroup& cached) const {
   ReaderUntil reader(reads_, MonoNow() + kTimeForReads);
   groups::LiveSnapshot cluster(view_, reader);
-  const std::pair<std::string, std::string> names = kube::SplitKey(key);
   profiles::Facts facts;
   const Status read = cluster.Settle([&] {
-    const api::GroupPtr group = cluster.Group(names.first, names.second);
+    const api::GroupPtr group = cluster.Group(cached.ns, cached.name);
     facts = group ? groups::FactsOf(cluster, group) : profiles::Facts();
   });
   if (!read) return read.error();
-  if (!facts.group) return WorkQueue::Done();
-  facts.report = profiles::AskMembers(facts, members_);
-  Evaluation evaluation = Consider(std::move(facts), {});
-  if (!election_.IsLeader()) return WorkQueue::Done();
+  if (facts.group) facts.report = profiles::AskMembers(facts, members_);
+  return facts;
+}
 
+WorkQueue::Outcome OperationController::CarryOut(Evaluation evaluation) {
+  if (!election_.IsLeader()) return WorkQueue::Done();
   const rules::OperationPlan& plan = evaluation.plan;
-  const auto written = StartsOperation(evaluation.group, plan) ? StoreStart(evaluation) : Store(evaluation);
+  const auto written = plan.starts ? StoreStart(evaluation) : Store(evaluation);
   if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
   if (!*written) return kGatherRoleChanges;
-  const Act act = plan.switchover.act;
   Status acted;
-  if (!plan.holds.empty()) acted = Evict(evaluation, *written);
-  if (act == Act::kPromote) acted = Promote(evaluation, *written);
-  if (act == Act::kWithdraw) acted = profiles::WithdrawSwitchover(evaluation.facts, api_);
+  if (plan.act == Act::kEvict) acted = Evict(plan, *written);
+  if (plan.act == Act::kPromote) acted = Promote(evaluation, *written);
+  if (plan.act == Act::kWithdraw) acted = profiles::WithdrawSwitchover(evaluation.facts, api_);
   if (acted) return plan.requeue_after;
-  if (act == Act::kWithdraw && !acted.error().Conflict())
+  if (plan.act == Act::kWithdraw && !acted.error().Conflict())
     events_.Warning(kube::kReplicaGroups, **written, "SwitchoverNotWithdrawn", acted.error().message);
   return acted.error();
 }
@@ -192,22 +190,19 @@ WorkQueue::Outcome OperationController::ReconcileLive(const std::string& key) {
 // Null if the evaluation has to be made anew.
 Result<api::GroupPtr> OperationController::StoreStart(Evaluation& evaluation) {
   const Lock lock(starting_);
-  Plan(evaluation);
-  const rules::OperationPlan& plan = evaluation.plan;
-  const bool repairs = !plan.holds.empty() && plan.status.current->kind == api::OperationKind::kRepair;
+  const rules::OperationPlan& plan = evaluation.plan = Plan(evaluation);
+  const bool repairs = plan.act == Act::kEvict && plan.operations.current->kind == api::OperationKind::kRepair;
   // Another repair's pod may have taken the room that was found.
-  if (plan.question || plan.switchover.act == Act::kExamine ||
-      (repairs && repairs_started_ != evaluation.repairs_before))
-    return api::GroupPtr();
+  if (plan.Asks() || (repairs && repairs_started_ != evaluation.repairs_before)) return api::GroupPtr();
   auto written = Store(evaluation);
-  if (!StartsOperation(evaluation.group, plan) || (!written && written.error().http_status / 100 == 4)) return written;
+  if (!plan.starts || (!written && written.error().http_status / 100 == 4)) return written;
   // After any other error, it may have been stored all the same.
   const std::string key = evaluation.group.Key();
   for (const MonoTime deadline = MonoNow() + kCachePatience; MonoNow() < deadline && election_.IsLeader();) {
     const std::uint64_t revision = view_.Revision();
     const api::GroupPtr cached = view_.Cached().groups.Get(key);
-    if (!cached || (cached->switchover.intent == plan.switchover.status.intent &&
-                    cached->operations.current == plan.status.current))
+    if (!cached ||
+        (cached->switchover.intent == plan.switchover.intent && cached->operations.current == plan.operations.current))
       break;
     view_.AwaitRevisionAfter(revision, MonoNow() + 100ms);
   }
@@ -220,28 +215,21 @@ Result<api::GroupPtr> OperationController::Store(const Evaluation& evaluation) {
   const api::GroupPtr& stored = evaluation.facts.group;
   const rules::OperationPlan& plan = evaluation.plan;
   std::vector<api::Condition> conditions = stored->conditions;
-  const auto show = [&](std::string_view type, std::optional<api::Condition> condition) {
-    if (!condition) {
-      std::erase_if(conditions, [type](const api::Condition& each) { return each.type == type; });
-      return;
-    }
-    condition->observed_generation = stored->generation;
-    api::SetCondition(conditions, *std::move(condition), evaluation.facts.now);
+  const auto show = [&](std::string_view type, const std::optional<rules::Wait>& wait) {
+    std::erase_if(conditions, [&](const api::Condition& each) { return !wait && each.type == type; });
+    if (!wait) return;
+    api::Condition condition = wait->AsCondition(type);
+    condition.observed_generation = stored->generation;
+    api::SetCondition(conditions, std::move(condition), evaluation.facts.now);
   };
-  const auto& placed = plan.switchover.report;
-  show(rules::kPrimaryPlacedCondition, placed ? std::optional(placed->AsCondition()) : std::nullopt);
-  for (const auto& [type, progress] :
-       {std::pair(rules::kMembersPlacedCondition, plan.repair), std::pair(rules::kRolledOutCondition, plan.rollout)})
-    show(type, progress ? std::optional(progress->AsCondition(type)) : std::nullopt);
+  show(rules::kPrimaryPlacedCondition, plan.primary);
+  show(rules::kMembersPlacedCondition, plan.repair);
+  show(rules::kRolledOutCondition, plan.rollout);
+  if (conditions == stored->conditions && !ChangesRecords(plan, *stored)) return stored;
 
-  // Only what has changed is sent, since the first release's CRDs have no status.operations.
-  api::StatusChange change;
-  if (conditions != stored->conditions) change.conditions = std::move(conditions);
-  if (plan.switchover.status != stored->switchover) change.switchover = plan.switchover.status;
-  if (plan.status != stored->operations) change.operations = plan.status;
+  api::StatusChange change{.conditions = conditions, .switchover = plan.switchover, .operations = plan.operations};
   if (!plan.holds.empty()) change.holds = stored->holds;
   for (const api::Hold& hold : plan.holds) rules::SetHold(*change.holds, hold);
-  if (!change.conditions && !change.switchover && !change.operations) return stored;
   return Store(stored, change);
 }
 
@@ -255,21 +243,20 @@ Result<api::GroupPtr> OperationController::Store(const api::GroupPtr& stored, co
 }
 
 // The members' status changes all through an operation, so this swap often fails at first.
-Status OperationController::Amend(
-    api::GroupPtr stored, const std::function<std::optional<api::StatusChange>(const api::ReplicaGroup&)>& amend) {
+Status OperationController::Amend(api::GroupPtr stored, const Amendment& amend) {
   for (int swap = 0;; ++swap) {
     const std::optional<api::StatusChange> change = amend(*stored);
     if (!change) return {};
     const auto written = Store(stored, *change);
     if (written || !written.error().Conflict() || swap == kMostSwaps) return written;
-    const auto current = groups::Fetch(api_, view_.Profiles(), {kube::kReplicaGroups, stored->ns, stored->name});
-    if (!current || current->empty()) return current;
-    stored = std::static_pointer_cast<const api::ReplicaGroup>(current->front());
+    const auto current = api_.Get({kube::kReplicaGroups, stored->ns, stored->name});
+    if (!current) return current;
+    stored = std::make_shared<const api::ReplicaGroup>(api::ParseReplicaGroup(current->Root()));
   }
 }
 
 Status OperationController::Promote(const Evaluation& evaluation, const api::GroupPtr& stored) {
-  const api::Intent& intent = *evaluation.plan.switchover.status.intent;
+  const api::Intent& intent = *evaluation.plan.switchover.intent;
   const auto named = [&](const std::string& name) -> const rules::Member& {
     return *std::ranges::find(evaluation.group.members, name, &rules::Member::name);
   };
@@ -285,8 +272,8 @@ Status OperationController::Promote(const Evaluation& evaluation, const api::Gro
   });
 }
 
-Status OperationController::Evict(const Evaluation& evaluation, const api::GroupPtr& stored) {
-  const std::vector<api::Hold>& holds = evaluation.plan.holds;
+Status OperationController::Evict(const rules::OperationPlan& plan, const api::GroupPtr& stored) {
+  const std::vector<api::Hold>& holds = plan.holds;
   const kube::Client api = api_.Until(MonoNow() + kTimeForEvictions);
   std::vector<Status> replies(holds.size());
   InParallel(holds.size(), kEvictionsAtOnce,
@@ -305,7 +292,7 @@ Status OperationController::Evict(const Evaluation& evaluation, const api::Group
     message = error.message;
   }
   return Amend(stored, [&](const api::ReplicaGroup& group) -> std::optional<api::StatusChange> {
-    if (refused.empty() || group.operations.current != evaluation.plan.status.current) return std::nullopt;
+    if (refused.empty() || group.operations.current != plan.operations.current) return std::nullopt;
     return rules::AfterRefusal(group, refused, message, WallNow());
   });
 }

@@ -35,23 +35,25 @@ class OperationController {
     std::uint64_t repairs_before = 0;  // how many had started when room was looked for
     std::shared_ptr<const rules::Topology> topology;
     rules::Group group;
-    bool examined = false;
+    bool lag_measured = false;
     rules::OperationPlan plan;
   };
+  // Nothing once it has nothing more to say.
+  using Amendment = std::function<std::optional<api::StatusChange>(const api::ReplicaGroup&)>;
 
   WorkQueue::Outcome Reconcile(const std::string& key);
-  WorkQueue::Outcome ReconcileLive(const std::string& key);
+  Result<profiles::Facts> ReadLive(const api::ReplicaGroup& cached) const;
+  // Plans, and answers the plan's questions until it has none.
   Evaluation Consider(profiles::Facts facts, RoomSurvey::Rooms rooms);
-  void Plan(Evaluation& evaluation);
+  rules::OperationPlan Plan(const Evaluation& evaluation) const;
   void NoteOthers(const std::string& key, rules::OperationContext& context) const;
+  WorkQueue::Outcome CarryOut(Evaluation evaluation);
   Result<api::GroupPtr> Store(const api::GroupPtr& stored, const api::StatusChange& change);
   Result<api::GroupPtr> Store(const Evaluation& evaluation);
   Result<api::GroupPtr> StoreStart(Evaluation& evaluation);
-  // Stores what `amend` makes of the group, for as long as it has something to say.
-  Status Amend(api::GroupPtr stored,
-               const std::function<std::optional<api::StatusChange>(const api::ReplicaGroup&)>& amend);
+  Status Amend(api::GroupPtr stored, const Amendment& amend);
   Status Promote(const Evaluation& evaluation, const api::GroupPtr& stored);
-  Status Evict(const Evaluation& evaluation, const api::GroupPtr& stored);
+  Status Evict(const rules::OperationPlan& plan, const api::GroupPtr& stored);
 
   const View& view_;
   PrimaryCounter& primaries_;

@@ -126,6 +126,9 @@ Result<RoomSurvey::NextPod> RoomSurvey::Foresee(const profiles::Facts& facts, co
   const rules::Demands templated = rules::ParseDemands((*set)["spec"]["template"]);
   rules::Raise(next.demands.requests, templated.requests);
   if (templated.unjudged) next.demands.unjudged = templated.unjudged;
+  // Only the pod can tell, since a template lacks the claims that its StatefulSet adds.
+  if (next.demands.data_in_empty_dir)
+    next.demands.unjudged = "has an emptyDir volume and no claim, so a move may discard its data";
   const std::string_view scheduler = (*admitted)["spec"]["schedulerName"].Text();
   if (scheduler != (scheduler_name_.empty() ? "default-scheduler" : scheduler_name_)) {
     next.demands.unjudged = fmt::format(

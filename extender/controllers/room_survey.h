@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/base/mutex.h"
-#include "common/rules/operations/repair.h"
+#include "common/rules/operations/room.h"
 #include "extender/cluster/view.h"
 
 namespace ballast::extender {

@@ -106,6 +106,10 @@ Status ReadNeighbourRules(JsonView spec, Demands& demands) {
 }
 
 void ReadVolumes(JsonView spec, Demands& demands) {
+  const auto has = [&](std::string_view kind) {
+    return std::ranges::any_of(spec["volumes"].Items(), [&](JsonView volume) { return volume[kind].IsObject(); });
+  };
+  demands.data_in_empty_dir = has("emptyDir") && !has("persistentVolumeClaim");
   for (const JsonView volume : spec["volumes"].Items()) {
     for (const auto& [kind, source] : volume.Fields()) {
       constexpr std::array kEverywhere{"name",      "emptyDir",    "configMap", "secret",

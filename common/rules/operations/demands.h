@@ -54,6 +54,8 @@ struct Demands {
   std::vector<PodTerm> anti_affinity;
   std::vector<SpreadRule> spread;
   Problem unjudged;  // what else it asks for: "has a hostPath volume"
+  // It has an emptyDir and no claim. Beside a claim, an emptyDir is taken to be scratch space.
+  bool data_in_empty_dir = false;
 };
 
 // From a pod or a pod template. Of a running pod that is being resized, it takes the larger figures.

@@ -11,6 +11,12 @@
 // Whether kube-scheduler would put a pod on a node without preempting anybody. Each doubt counts against the node.
 namespace ballast::rules {
 
+// Whether any of these nodes has room for a member's next pod.
+struct RoomQuestion {
+  std::string uid;  // of the member's pod
+  std::vector<NodeId> nodes;
+};
+
 struct Room {
   std::optional<std::string> node;  // one that has room
   std::string why_none;

@@ -29,6 +29,7 @@ class OperationTest : public BallastTest {
   api::ReplicaGroup Group(const std::string& name = "db") const {
     return api::ParseReplicaGroup(Get(kube::kReplicaGroups, name).Root());
   }
+  // `words` are a name that the message must give, or a state that the reason alone does not show.
   void AwaitStage(const std::string& type, const std::string& reason, const std::string& words = {},
                   const std::string& group = "db") const {
     Await(fmt::format("{} of {} to be {} with \"{}\"", type, group, reason, words), [&] {

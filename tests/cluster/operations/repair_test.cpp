@@ -21,7 +21,7 @@ class RepairTest : public OperationTest {
     SetClass(kSpreadAnyway);
     set.scheduling_class = "db";
     StartSet("db", set);
-    AwaitStage(kLayout, "NoBetterNode", "zone=a holds");
+    AwaitStage(kLayout, "NoBetterNode");
     return Pods();
   }
   void AwaitSpread() const {
@@ -44,7 +44,7 @@ TEST_F(RepairTest, RealEtcdGoesFromTwoOneZeroToOneInEachZoneInOneMoveOnceThereIs
                                  "1500m}}}]"}));
   AddNodes({"c1"}, "2");
   SetClass(kSpreadAnyway, kRepairAtOnce);
-  AwaitStage(kLayout, "NoRoom", "on c1, too little cpu is free");
+  AwaitStage(kLayout, "NoRoom", "cpu");
   AwaitAnotherLook(kLayout);
   EXPECT_THAT(ReplacedSince(before), IsEmpty());
   EXPECT_FALSE(Group().operations.last);
@@ -67,7 +67,7 @@ TEST_F(RepairTest, ItOnlyReportsUntilEnabledAndHeedsItsWindowThePauseAndBudgets)
   const Uids before = StartCrowded();
   AddNodes({"c1"});
   SetClass(kSpreadAnyway, "repair: {enabled: false}");
-  AwaitStage(kLayout, "ReportOnly", "since c1 has room");
+  AwaitStage(kLayout, "ReportOnly", "c1");
 
   SetClass(kSpreadAnyway, "repair: {enabled: true}");
   AwaitStage(kLayout, "ObservationWindow");
@@ -102,7 +102,7 @@ TEST_F(RepairTest, AnotherPodsAntiAffinityKeepsItFromTheOnlyBetterZone) {
                          "[{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: db}}}]}}"}));
   AddNodes({"c2", "c1"});
   SetClass(kSpreadAnyway, kRepairAtOnce);
-  AwaitStage(kLayout, "NoRoom", "on c1, an anti-affinity keeps it from");
+  AwaitStage(kLayout, "NoRoom", "/loner");
   EXPECT_THAT(ReplacedSince(before), IsEmpty());
 }
 
@@ -111,6 +111,15 @@ TEST_F(RepairTest, DataOnTheHostIsAReasonNotToMove) {
   AddNodes({"c1"});
   SetClass(kSpreadAnyway, kRepairAtOnce);
   AwaitStage(kLayout, "CannotJudge", "hostPath");
+  EXPECT_THAT(ReplacedSince(before), IsEmpty());
+}
+
+TEST_F(RepairTest, DataInAnEmptyDirIsAReasonNotToMove) {
+  const Uids before = StartCrowded({.pod = {.spec = "volumes: [{name: data, emptyDir: {}}]"}});
+  AddNodes({"c1"});
+  SetClass(kSpreadAnyway, kRepairAtOnce);
+  AwaitStage(kLayout, "CannotJudge", "emptyDir");
+  AwaitAnotherLook(kLayout);
   EXPECT_THAT(ReplacedSince(before), IsEmpty());
 }
 

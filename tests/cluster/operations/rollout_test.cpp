@@ -42,14 +42,14 @@ TEST_F(OwnRolloutTest, ABadImageStopsAfterOneMemberAndACorrectedTemplateGoesOn) 
   StartSet("db", OnDelete(5));
   const Uids before = Pods();
   Edit("bad");
-  AwaitStage(kRolledOut, "ReportOnly", "would evict db-4");
+  AwaitStage(kRolledOut, "ReportOnly", "evict db-4");
   EXPECT_THAT(ReplacedSince(before), testing::IsEmpty());
 
   SetClass(kRolling);
   AwaitStage(kRolledOut, "Replacing", "db-4 is not Ready");
   // As if its time had run out.
   Patch(kube::kReplicaGroups, "db", "status: {operations: {current: {deadline: '2020-01-01T00:00:00Z'}}}", "status");
-  AwaitStage(kRolledOut, "Halted", "db-4 is not Ready");
+  AwaitStage(kRolledOut, "Halted", "db-4");
   AwaitAnotherLook(kRolledOut);
   EXPECT_THAT(ReplacedSince(before), testing::ElementsAre("db-4"));
   EXPECT_FALSE(Group().operations.current);
@@ -58,6 +58,19 @@ TEST_F(OwnRolloutTest, ABadImageStopsAfterOneMemberAndACorrectedTemplateGoesOn) 
   AwaitPods("good", 5);
   AwaitStage(kRolledOut, "UpToDate");
   ExpectEnded(5, "Rollout");
+}
+
+TEST_F(OwnRolloutTest, ATemplateThatMakesNoPodHaltsItEvenWhenAnotherMemberBreaks) {
+  StartSet("db", OnDelete(5));
+  const Uids before = Pods();
+  Patch(kube::kStatefulSets, "db", "spec: {template: {spec: {priorityClassName: missing}}}");
+  AwaitStage(kRolledOut, "Replacing", "db-4 has no pod");
+  Patch(kube::kReplicaGroups, "db", "status: {operations: {current: {deadline: '2020-01-01T00:00:00Z'}}}", "status");
+  AwaitStage(kRolledOut, "Halted");
+  Annotate(kube::kPods, "db-1", kReadyAnnotation, "crashed");
+  AwaitStage(kRolledOut, "Halted", "db-1");
+  AwaitAnotherLook(kRolledOut);
+  EXPECT_THAT(ReplacedSince(before), testing::ElementsAre("db-4"));
 }
 
 TEST_F(OwnRolloutTest, JoinedSetsGoOneZoneAtATimeWithAZonesMembersTogether) {

@@ -198,7 +198,7 @@ TEST_F(CnpgTest, AMemberWhoseVolumeCannotGrowIsNotPromoted) {
   AwaitReason("Placed", "db-2");
 }
 
-TEST_F(CnpgTest, AHungSwitchoverWithNoSafeAbortShowsAsStuckAndLeavesDrainsToQuorum) {
+TEST_F(CnpgTest, AHungSwitchoverWithNoSafeAbortShowsAsStuckAndHoldsDrainsUntilItIsGivenUp) {
   RegisterWebhooks(TheCluster());
   WantPrimaryIn("b", std::string(kAtOnce) + ", timeout: 2s");
   hung = true;
@@ -206,6 +206,14 @@ TEST_F(CnpgTest, AHungSwitchoverWithNoSafeAbortShowsAsStuckAndLeavesDrainsToQuor
   AwaitReason("Stuck", "no safe way to abort");
   AwaitEvent("SwitchoverStuck");
   EXPECT_EQ(Get(kClusters, "db")["status"]["targetPrimary"].Text(), "db-2");
+  for (const char* pod : {"db-1", "db-2"})
+    EXPECT_THAT(Evict(pod, R"({"dryRun":["All"]})"), IsRefusedWith("is moving its primary"));
+
+  // As if it had been stuck for long.
+  Patch(kube::kReplicaGroups, "db", "status: {switchover: {intent: {deadline: '2020-01-01T00:00:00Z'}}}", "status");
+  ExpectSwitchovers(1, "cnpg", "TimedOut");
+  EXPECT_FALSE(Group().switchover.intent);
+  AwaitReason("Stuck");
   EXPECT_THAT(Evict("db-3", R"({"dryRun":["All"]})"), IsAllowed());
   hung = false;
   AwaitReason("Placed", "db-2");

@@ -51,12 +51,12 @@ class PlanTest : public testing::Test {
 
   // Plans and stores. Returns the pods to evict.
   std::vector<std::string> Plan(Duration later = 1s) {
-    now += later;
+    context.now += later;
     HeedStoredHolds(group, {});
-    for (plan = PlanOperations(group, context, now); plan.question; plan = PlanOperations(group, context, now))
-      context.rooms[plan.question->uid] = {topology.At(plan.question->nodes.front()).name};
-    group.operations = plan.status;
-    group.switchover = plan.switchover.status;
+    for (plan = PlanOperations(group, context); plan.Asks(); plan = PlanOperations(group, context))
+      context.rooms[plan.question.uid] = {topology.At(plan.question.nodes.front()).name};
+    group.operations = plan.operations;
+    group.switchover = plan.switchover;
     group.switching_over = group.switchover.intent.has_value();
     std::vector<std::string> names;
     names.reserve(plan.holds.size());
@@ -70,21 +70,24 @@ class PlanTest : public testing::Test {
     EXPECT_THAT(Plan(), IsEmpty());
     EXPECT_FALSE(group.operations.current);
   }
-  std::string SwitchOver() {
+  api::SwitchoverCause SwitchOver() {
     EXPECT_THAT(Plan(), IsEmpty());
     const api::Intent intent = group.switchover.intent.value();
     Lead(intent.to.back() - '0');
     EXPECT_THAT(Plan(), IsEmpty());
-    return std::string(api::Name(intent.cause));
+    return intent.cause;
   }
 
   const Topology topology = MakeTopology({"a1", "a2", "a3", "b1", "b2", "c1", "c2"});
   const std::shared_ptr<kube::StatefulSet> set = std::make_shared<kube::StatefulSet>();
   const std::shared_ptr<api::SchedulingClass> rules = std::make_shared<api::SchedulingClass>();
-  OperationContext context{{topology, {}, {}, 1, [](const std::string&) { return false; }, true}, AffinityByName};
+  OperationContext context{.topology = topology,
+                           .now = WallTime(500'000h),
+                           .volumes = AffinityByName,
+                           .cannot_grow = [](const std::string&) { return false; },
+                           .lag_measured = true};
   Group group;
   OperationPlan plan;
-  WallTime now{500'000h};
   int pods_made = 0;
 };
 
@@ -94,8 +97,8 @@ TEST_F(PlanTest, ARolloutTakesBrokenPodsThenStandbysThenSwitchesOverAndTakesTheO
   set->update_revision = "2";
   ExpectReplaced(0, "a1");
   ExpectReplaced(1, "b1");
-  EXPECT_EQ(SwitchOver(), "Rollout");
-  EXPECT_FALSE(plan.switchover.report) << "the class asks nothing of the primary";
+  EXPECT_EQ(SwitchOver(), api::SwitchoverCause::kRollout);
+  EXPECT_FALSE(plan.primary) << "the class asks nothing of the primary";
   ExpectReplaced(2, "c1");
   EXPECT_EQ(plan.rollout->stage, kUpToDate);
 }
@@ -109,7 +112,7 @@ TEST_F(PlanTest, ALaggingStandbyKeepsThePrimaryButAProfileWithoutSwitchoversDoes
   }
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.rollout->stage, kAwaitingSwitchover);
-  EXPECT_THAT(plan.rollout->message, HasSubstr("maxLagBytes"));
+  EXPECT_THAT(plan.rollout->message, HasSubstr("maxLagBytes")) << "no other condition gives the cause";
   group.handover.unsupported = "no";
   EXPECT_THAT(Plan(), ElementsAre("db-2"));
 }
@@ -120,7 +123,7 @@ TEST_F(PlanTest, ThePrimaryIsNotMovedForItsAffinityInTheMiddleOfARollout) {
   set->update_revision = "2";
   ExpectReplaced(1, "b1");
   ExpectReplaced(0, "a1");
-  EXPECT_EQ(SwitchOver(), "Rollout");
+  EXPECT_EQ(SwitchOver(), api::SwitchoverCause::kRollout);
   EXPECT_TRUE(group.members[0].primary);
 }
 
@@ -134,6 +137,34 @@ TEST_F(PlanTest, ABadTemplateReachesNoSecondMemberEvenIfThatOneIsDown) {
   EXPECT_EQ(group.operations.last->result, api::OperationResult::kTimedOut);
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.rollout->stage, kHalted);
+}
+
+TEST_F(PlanTest, ATemplateThatMakesNoPodReachesNoSecondMember) {
+  Start({"a1", "b1", "c1"});
+  Lead(0);
+  set->update_revision = "2";
+  ASSERT_THAT(Plan(), ElementsAre("db-2"));
+  group.members[2] = {.name = "db-2", .health = Health::kAbsent, .stateful_set = set};
+  EXPECT_THAT(Plan(kOperationTime), IsEmpty());
+  EXPECT_EQ(plan.rollout->stage, kHalted);
+  group.members[1].health = Health::kStopped;
+  EXPECT_THAT(Plan(), IsEmpty());
+  EXPECT_EQ(plan.rollout->stage, kHalted);
+
+  set->update_revision = "3";
+  Replace(2, "c1");
+  EXPECT_THAT(Plan(), ElementsAre("db-1"));
+}
+
+TEST_F(PlanTest, TheNextStepStartsOnlyOnceTheEndOfTheLastIsStored) {
+  Start({"a1", "b1", "c1"});
+  set->update_revision = "2";
+  ASSERT_THAT(Plan(), ElementsAre("db-1"));
+  EXPECT_TRUE(plan.starts);
+  Replace(1, "b1");
+  EXPECT_THAT(Plan(), IsEmpty());
+  EXPECT_FALSE(plan.starts);
+  EXPECT_EQ(plan.requeue_after, kWhileMoving);
 }
 
 TEST_F(PlanTest, AGroupThatIsAllDownIsReplacedTogether) {
@@ -179,7 +210,7 @@ TEST_F(PlanTest, OtherControllersSetsAreLeftAlone) {
   set->update_revision = "2";
   set->owner = "Kafka events";
   EXPECT_THAT(Plan(), IsEmpty());
-  EXPECT_THAT(plan.rollout->message, HasSubstr("belongs to Kafka events"));
+  EXPECT_EQ(plan.rollout->stage, kNotManaged);
   set->owner = "";
   set->on_delete = false;
   EXPECT_THAT(Plan(), IsEmpty());
@@ -218,8 +249,24 @@ TEST_F(PlanTest, ACapThatIsTighterThanQuorumNeedsIsRepairedToo) {
 TEST_F(PlanTest, APrimaryThatMustMoveHandsOverFirst) {
   Start({"b1", "a1", "a2"});
   group.members[1].claims = {"topology.kubernetes.io/zone=a"};
-  EXPECT_EQ(SwitchOver(), "Repair");
+  EXPECT_EQ(SwitchOver(), api::SwitchoverCause::kRepair);
   ExpectReplaced(2, "c1");
+}
+
+TEST_F(PlanTest, APrimaryThatCannotHandOverIsNotEvictedForTheLayout) {
+  Start({"b1", "a1", "a2"});
+  group.members[1].claims = {"topology.kubernetes.io/zone=a"};
+  group.handover.unsupported = "no";
+  EXPECT_THAT(Plan(), IsEmpty());
+  EXPECT_EQ(plan.repair->stage, kAwaitingSwitchover);
+  EXPECT_FALSE(group.switchover.intent);
+
+  Lead(0);
+  group.members[2].leads_shard = true;
+  EXPECT_THAT(Plan(), IsEmpty());
+  EXPECT_EQ(plan.repair->stage, kAwaitingSwitchover);
+  group.members[2].leads_shard = false;
+  EXPECT_THAT(Plan(), ElementsAre("db-2"));
 }
 
 TEST_F(PlanTest, RepairStopsAfterMovesThatDoNotHelpUntilItIsPausedAndResumed) {
@@ -243,19 +290,20 @@ TEST_F(PlanTest, RepairNeitherBringsInANewTemplateNorStopsALoneMember) {
   Start({"a1"});
   rules->node_labels = {{kube::kZoneLabel, "b"}};
   EXPECT_THAT(Plan(), IsEmpty());
-  EXPECT_THAT(plan.repair->message, HasSubstr("allowFragileDrain"));
+  EXPECT_EQ(plan.repair->stage, kCannotSpare);
 }
 
 TEST_F(PlanTest, AllKindsShareTheCapAndARepairWaitsForAnothersPod) {
   Start({"a1", "a2", "b1"});
-  context.switchover.moving = {"shop/other"};
+  context.moving = 1;
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.repair->stage, kQueued);
-  context.switchover.moving = {};
+  context.moving = 0;
   context.landing = true;
   context.stranded = "shop/other-1";
   EXPECT_THAT(Plan(), IsEmpty());
-  EXPECT_THAT(plan.repair->message, HasSubstr("shop/other-1"));
+  EXPECT_EQ(plan.repair->stage, kQueued);
+  EXPECT_THAT(plan.repair->message, HasSubstr(context.stranded));
 }
 
 TEST_F(PlanTest, AGroupThatAskedForNothingAndLacksNothingGetsNoCondition) {
@@ -268,7 +316,22 @@ TEST_F(PlanTest, AGroupThatAskedForNothingAndLacksNothingGetsNoCondition) {
   Start({"a1", "a2", "c1"});
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.repair->stage, kReportOnly);
-  EXPECT_EQ(plan.status, api::OperationStatus()) << "the first release's CRDs could not store it";
+  EXPECT_EQ(plan.operations, api::OperationStatus());
+}
+
+TEST(Stages, EachSectionHasItsStatusAndOnlyTheLastTakesAPerson) {
+  const auto shown = [](Stage stage) {
+    const api::Condition condition = Wait{stage}.AsCondition(kRolledOutCondition);
+    return std::tuple(condition.reason, condition.status, TakesAPerson(condition.reason));
+  };
+  using testing::FieldsAre;
+  EXPECT_THAT(shown(kUpToDate), FieldsAre("UpToDate", true, false));
+  EXPECT_THAT(shown(kNoPrimary), FieldsAre("NoPrimary", std::nullopt, false));
+  EXPECT_THAT(shown(kStateUnknown), FieldsAre("StateUnknown", std::nullopt, false));
+  EXPECT_THAT(shown(kReportOnly), FieldsAre("ReportOnly", false, false));
+  EXPECT_THAT(shown(kReplacing), FieldsAre("Replacing", false, false));
+  EXPECT_THAT(shown(kNoMatchingNode), FieldsAre("NoMatchingNode", false, true));
+  EXPECT_THAT(shown(kHalted), FieldsAre("Halted", false, true));
 }
 
 }  // namespace

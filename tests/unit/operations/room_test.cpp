@@ -82,6 +82,13 @@ TEST(Room, WhatCannotBeJudgedIsSaid) {
     EXPECT_NE(DemandsOf(spec).unjudged, std::nullopt) << spec;
 }
 
+TEST(Room, AnEmptyDirHoldsDataUnlessThereIsAClaim) {
+  EXPECT_TRUE(DemandsOf("volumes: [{name: a, emptyDir: {}}]").data_in_empty_dir);
+  EXPECT_TRUE(DemandsOf("volumes: [{name: a, emptyDir: {medium: Memory}}]").data_in_empty_dir);
+  EXPECT_FALSE(DemandsOf("volumes: [{name: a, emptyDir: {}}, {name: b, persistentVolumeClaim: {}}]").data_in_empty_dir);
+  EXPECT_FALSE(DemandsOf("volumes: [{name: a, projected: {}}]").data_in_empty_dir);
+}
+
 TEST(Room, AffinitiesCountInBothDirections) {
   EXPECT_EQ(OpenNodes(Term("podAntiAffinity", "web"), "web"), "b1c1");
   EXPECT_EQ(OpenNodes(Term("podAntiAffinity", "web", "namespaces: [other]"), "web"), "a1b1c1");

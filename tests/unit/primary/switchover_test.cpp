@@ -1,20 +1,19 @@
-#include "common/rules/primary/switchover.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <bitset>
 #include <random>
 
+#include "common/rules/operations/plan.h"
 #include "common/rules/primary/scores.h"
 #include "tests/unit/quorum/builders.h"
 
 namespace ballast::rules {
 namespace {
 
-using Act = SwitchoverStep::Act;
 using Phase = api::Intent::Phase;
 using testing::ElementsAre;
-using enum PrimaryState;
+using enum Stage;
 
 kube::NodeSelectorTerm InZone(const std::string& zone) {
   return {{{std::string(kube::kZoneLabel), kube::Requirement::Operator::kIn, {zone}}}};
@@ -37,12 +36,12 @@ class SwitchoverTest : public testing::Test {
     for (int i = 0; i < 3; ++i) group.members[i].primary = i == index;
   }
 
-  PrimaryState Plan(Duration later = 0s) {
+  Stage Plan(Duration later = 0s) {
     now += later;
     planned_on = group;
-    step = PlanSwitchover(group, context, now);
-    group.switchover = step.status;
-    return step.report.value().state;
+    step = PlanOperations(group, context);
+    group.switchover = step.switchover;
+    return step.primary.value().stage;
   }
 
   void Start() {
@@ -80,9 +79,13 @@ class SwitchoverTest : public testing::Test {
   api::PrimaryPolicy& policy = scheduling_class->primary.emplace(api::PrimaryPolicy{.switchover = {.enabled = true}});
   Group group = MakeGroup(3, {});
   Group planned_on;
-  SwitchoverContext context{topology, {}, {}, 2, [](const std::string&) { return false; }, true};
-  WallTime now = WallTime() + 1000h;
-  SwitchoverStep step;
+  OperationContext context{.topology = topology,
+                           .now = WallTime() + 1000h,
+                           .volumes = AffinityByName,
+                           .cannot_grow = [](const std::string&) { return false; },
+                           .lag_measured = true};
+  WallTime& now = context.now;
+  OperationPlan step;
 };
 
 TEST_F(SwitchoverTest, TheWindowRestartsWithEachNewPrimary) {
@@ -91,7 +94,7 @@ TEST_F(SwitchoverTest, TheWindowRestartsWithEachNewPrimary) {
   EXPECT_EQ(Plan(), kObservationWindow);
   Lead(2);
   EXPECT_EQ(Plan(59s), kObservationWindow);
-  EXPECT_EQ(step.requeue_after, 60s);
+  EXPECT_EQ(step.primary->look_again, 60s);
   EXPECT_EQ(Plan(60s), kSwitchingOver);
   EXPECT_EQ(step.act, Act::kPromote);
 }
@@ -116,8 +119,8 @@ TEST_F(SwitchoverTest, RefusalsBackOffUpToTheCooldownAndAlternateCandidates) {
     EXPECT_EQ(group.switchover.intent.value().to, i % 2 == 0 ? "db-1" : "db-2");
     Reply({SwitchoverReply::Kind::kRefused, "no"});
     ASSERT_EQ(Plan(), kBackingOff);
-    pauses.push_back(step.requeue_after.value() / 1s);
-    ASSERT_EQ(Plan(*step.requeue_after), kSwitchingOver);
+    pauses.push_back(step.primary->look_again.value() / 1s);
+    ASSERT_EQ(Plan(*step.primary->look_again), kSwitchingOver);
   }
   EXPECT_THAT(pauses, ElementsAre(10, 20, 40, 80, 160, 300, 300));
 }
@@ -144,6 +147,66 @@ TEST_F(SwitchoverTest, AnIntentWhoseWriterDiedIsResumedOnlyWhileNothingHasMoved)
   EXPECT_EQ(Plan(1s), kSwitchingOver);
   EXPECT_EQ(step.act, Act::kNothing);
   EXPECT_EQ(Plan(2min), kStuck);
+}
+
+TEST_F(SwitchoverTest, LagIsMeasuredOnlyOnceNothingElseStandsInTheWay) {
+  context.lag_measured = false;
+  EXPECT_EQ(Plan(), kObservationWindow);
+  now += 10min;
+  EXPECT_EQ(PlanOperations(group, context).act, Act::kMeasureLag);
+}
+
+TEST_F(SwitchoverTest, AnIntentThatCannotBeAbortedIsGivenUpInTimeAndStillShowsAsStuck) {
+  Start();
+  group.handover.promoting = "db-1";
+  EXPECT_EQ(Plan(policy.switchover.timeout), kStuck);
+  EXPECT_EQ(Plan(kStuckTime - 1s), kStuck);
+  EXPECT_TRUE(group.switchover.intent);
+  EXPECT_TRUE(step.requeue_after);
+  EXPECT_EQ(Plan(1s), kStuck);
+  EXPECT_FALSE(group.switchover.intent);
+  EXPECT_EQ(group.switchover.last_attempt.value().result, api::SwitchoverResult::kTimedOut);
+  EXPECT_EQ(Plan(1h), kStuck);
+  EXPECT_EQ(step.act, Act::kNothing);
+  Lead(1);
+  group.handover.promoting = "";
+  EXPECT_EQ(Plan(), kPlaced);
+}
+
+TEST_F(SwitchoverTest, ANewLeaderTriesToAbortBeforeItGivesUp) {
+  Start();
+  group.handover = {.promoting = "db-1", .abortable = true};
+  EXPECT_EQ(Plan(24h), kStuck);
+  EXPECT_EQ(step.act, Act::kWithdraw);
+  group.handover.promoting = "";
+  Plan();
+  EXPECT_EQ(group.switchover.last_attempt.value().result, api::SwitchoverResult::kAborted);
+}
+
+TEST_F(SwitchoverTest, EveryIntentEndsWhateverTheGroupShows) {
+  Start();
+  const Group started = group;
+  const std::array<Problem, 4> requests{std::nullopt, "", "db-1", "db-2"};
+  for (const Phase phase : {Phase::kRequesting, Phase::kRequested, Phase::kAborting, Phase::kStuck}) {
+    for (const Problem& request : requests) {
+      for (const int leader : {-1, 0, 2}) {
+        for (unsigned flags = 0; flags < 32; ++flags) {
+          const std::bitset<5> is(flags);
+          group = started;
+          group.switchover.intent->phase = phase;
+          group.handover = {.promoting = request, .abortable = is[0], .leftover = is[1]};
+          if (is[2]) group.members[0].MarkUnhealthy("is stopping");
+          if (is[3]) group.unusable = Refusal{Reason::kClassUnusable, "broken"};
+          if (is[4]) group.paused_by = "ReplicaGroup db";
+          Lead(leader);
+          now = started.switchover.intent->deadline;
+          Plan();
+          if (group.switchover.intent) Plan(kStuckTime);
+          ASSERT_FALSE(group.switchover.intent) << request.value_or("none") << ' ' << leader << ' ' << is;
+        }
+      }
+    }
+  }
 }
 
 TEST_F(SwitchoverTest, AHoldOrARollingUpdateKeepsAnIntentFromBeingWritten) {

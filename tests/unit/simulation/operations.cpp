@@ -27,28 +27,32 @@ rules::OperationPlan Operations::Plan(const Replica& replica, const api::GroupPt
   group.handover = {};
   for (rules::Member& member : group.members) member.lag = rules::Lag{Bytes()};
   const rules::Topology& nodes = *world_.Api().Nodes();
-  rules::OperationContext context{{nodes, {}, {}, 1, [](const std::string&) { return false; }, true},
-                                  live.VolumesIn(kNamespace)};
+  rules::OperationContext context{.topology = nodes,
+                                  .now = live.Now(),
+                                  .volumes = live.VolumesIn(kNamespace),
+                                  .cannot_grow = [](const std::string&) { return false; },
+                                  .lag_measured = true};
   while (true) {
-    rules::OperationPlan plan = rules::PlanOperations(group, context, live.Now());
-    if (!plan.question) return plan;
+    rules::OperationPlan plan = rules::PlanOperations(group, context);
+    if (!plan.Asks()) return plan;
     const bool full = trial_.scenario.operations && !calm_ && trial_.dice.OneIn(4);
-    context.rooms[plan.question->uid] = full ? rules::Room() : rules::Room{nodes.At(plan.question->nodes.front()).name};
+    context.rooms[plan.question.uid] = full ? rules::Room() : rules::Room{nodes.At(plan.question.nodes.front()).name};
   }
 }
 
 void Operations::Write(const Replica& replica, const Round& round) {
   const rules::OperationPlan& plan = *round.plan;
-  api::SwitchoverStatus switchover = plan.switchover.status;
-  if (calm_ && plan.switchover.progress && plan.switchover.progress->state == rules::PrimaryState::kKeepsBeingUndone)
+  api::SwitchoverStatus switchover = plan.switchover;
+  const auto awaits = [](const auto& wait) { return wait && wait->stage == rules::Stage::kAwaitingSwitchover; };
+  if (calm_ && switchover.reversals >= rules::kMostReversals && (awaits(plan.rollout) || awaits(plan.repair)))
     switchover.reversals = 0;
-  if (switchover == round.read->switchover && plan.status == round.read->operations) return;
+  if (switchover == round.read->switchover && plan.operations == round.read->operations) return;
   const bool starts = !plan.holds.empty() || (switchover.intent && !round.read->switchover.intent);
   const bool written = world_.WriteGroup(*round.read, [&](api::ReplicaGroup& group) {
     if (trial_.scenario.operations && starts && (group.operations.current || group.switchover.intent || UnderWay()))
       throw Violation("two operations overlap");
     group.switchover = switchover;
-    group.operations = plan.status;
+    group.operations = plan.operations;
     if (trial_.sabotage == Sabotage::kOperationsHoldNothing) return;
     for (const api::Hold& hold : plan.holds) rules::SetHold(group.holds, hold);
   });
@@ -57,7 +61,7 @@ void Operations::Write(const Replica& replica, const Round& round) {
     if (progress) world_.Trace("{}: {}", Name(progress->stage), progress->message);
   }
   NoteCoverage(*round.read, plan);
-  if (plan.switchover.act == rules::SwitchoverStep::Act::kPromote) Promote(*switchover.intent);
+  if (plan.act == rules::Act::kPromote) Promote(*switchover.intent);
   if (!plan.holds.empty()) Evict(replica, round);
 }
 
@@ -75,9 +79,9 @@ void Operations::Evict(const Replica& replica, const Round& round) {
 
 void Operations::NoteCoverage(const api::ReplicaGroup& before, const rules::OperationPlan& plan) const {
   Coverage::Operations& seen = trial_.coverage.operations;
-  const auto& intent = plan.switchover.status.intent;
+  const auto& intent = plan.switchover.intent;
   if (intent && !before.switchover.intent && intent->cause == api::SwitchoverCause::kRollout) ++seen.handovers;
-  const auto& ended = plan.status.last;
+  const auto& ended = plan.operations.last;
   if (!ended || ended == before.operations.last) return;
   if (ended->result != api::OperationResult::kSucceeded) {
     ++seen.failures;
