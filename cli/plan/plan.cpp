@@ -76,7 +76,7 @@ std::vector<std::string> Unsettled(const ClusterView& cluster, const Survey& sur
   const auto examine = [&](const rules::Group& group) {
     std::string state = group.unknown.value_or(rules::DescribeUnavailable(group));
     if (group.unusable) state = group.unusable->message;
-    if (state.empty() && group.switching_over) state = "it is moving its primary";
+    if (state.empty() && group.switchover.intent) state = "it is moving its primary";
     if (state.empty() || group.stopping) return;
     for (const rules::Member& member : group.members) {
       if (const auto root = rules::FindRootCause(*cluster.Nodes(), group, member, cluster.VolumesIn(group.ns)))

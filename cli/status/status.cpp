@@ -5,6 +5,7 @@
 #include "cli/checks/findings.h"
 #include "cli/checks/full_volumes.h"
 #include "cli/commands.h"
+#include "common/rules/quorum/holds.h"
 
 namespace ballast::cli {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/api/names.h"
+#include "common/api/or_null.h"
 #include "common/api/stored_fields.h"
 #include "common/base/text.h"
 #include "common/kube/resource.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "common/api/or_null.h"
+#include "common/base/json_view.h"
 #include "common/base/time.h"
 
-// Reading and writing the names, times and counts that a controller keeps in a group's status.
+// Reading the names and times that a controller keeps in a group's status.
 namespace ballast::api {
 
 // A name that a later version added reads as `fallback`.
@@ -17,9 +17,5 @@ Enum ParseName(const std::array<std::string_view, kSize>& names, JsonView json, 
 }
 
 inline WallTime TimeOf(JsonView json) { return ParseTime(json.Text()).value_or(WallTime()); }
-
-inline Json OrNull(const std::optional<WallTime>& time) { return time ? Json(FormatMicroTime(*time)) : Json(); }
-
-inline Json NullIfZero(int count) { return count == 0 ? Json() : Json(count); }
 
 }  // namespace ballast::api

@@ -152,8 +152,6 @@ rules::Group AssessAs(const Facts& facts, std::optional<ProbeState> probe) {
   group.found_by_namespace = facts.group->labels.Get(api::kFoundByLabel) == api::kFoundByNamespace;
   group.probe = std::move(probe);
   group.switchover = facts.group->switchover;
-  // A switchover that is overdue no longer holds up a drain.
-  group.switching_over = group.switchover.intent && facts.now < group.switchover.intent->deadline;
   group.operations = facts.group->operations;
   group.run_by_operator = facts.operator_object || !spec.target_name.empty();
   group.paused_by = PausedBy(facts);

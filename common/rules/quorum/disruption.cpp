@@ -116,7 +116,12 @@ std::optional<Reason> Margin::Unjudgeable(Leaving judged) const {
   if (judged.empty()) return std::nullopt;
   if (group_.unusable) return group_.unusable->reason;
   if (group_.unknown) return Reason::kStateUnknown;
-  if (group_.switching_over) return Reason::kSwitchoverInProgress;
+  if (const auto& intent = group_.switchover.intent) {
+    // One that is stuck may still take effect, but must not keep the rest of the group from a drain.
+    const auto takes_part = [&](const Member* each) { return each->name == intent->from || each->name == intent->to; };
+    if (intent->phase != api::Intent::Phase::kStuck || std::ranges::any_of(judged, takes_part))
+      return Reason::kSwitchoverInProgress;
+  }
   if (!tally_ && std::ranges::any_of(judged, &Member::votes)) return Reason::kSizeUnknown;
   return std::nullopt;
 }

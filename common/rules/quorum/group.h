@@ -132,7 +132,6 @@ struct Group : Reading {
   std::vector<api::Hold> holds;    // those in force
   bool one_set_at_a_time = false;  // each StatefulSet holds one copy of the data
   bool found_by_namespace = false;
-  bool switching_over = false;
   std::optional<ProbeState> probe;  // none for a profile that asks no member
   api::SwitchoverStatus switchover;
   std::optional<std::string> paused_by;  // the object with the pause annotation
