@@ -14,7 +14,7 @@ ballast_layer(gate gate USES groups)
 
 target_link_libraries(ballast-base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL Threads::Threads
-  PRIVATE Boost::headers simdjson::simdjson yaml-cpp CLI11::CLI11 spdlog::spdlog)
+  PRIVATE Boost::headers simdjson::simdjson PkgConfig::yaml CLI11::CLI11 spdlog::spdlog)
 target_link_libraries(ballast-http PRIVATE Boost::headers cpprestsdk::cpprest)
 if(BALLAST_PLUGIN_ONLY)
   # The plugin serves no metrics, so this file is not compiled.

@@ -1,9 +1,9 @@
 #include "cli/cluster/dump.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdio>
 #include <filesystem>
 
@@ -18,25 +18,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// YAML is held in memory, and is some fifty times slower to read.
-constexpr std::uintmax_t kLargestYaml = 64 << 20;
-constexpr std::uintmax_t kLargestJson = std::uintmax_t{8} << 30;
-constexpr std::size_t kPieceSize = 1 << 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::uintmax_t kLargestFile = std::uintmax_t{8} << 30;
+constexpr std::size_t kPieceSize = 64 << 10;
 constexpr const char* kNotADump = "it is not what `kubectl get -o yaml` or `-o json` prints";
 
-// YAML may start with a bracket too, but then seldom with a quoted key.
+// libyaml reads JSON too, in any encoding, but is far slower than ObjectStream alone. A pipe has no name to go by.
 bool StartsAsJson(std::string_view text) {
   const std::size_t first_word = text.find_first_not_of(" \t\r\n{[");
-  return text.substr(0, first_word).find('{') != std::string_view::npos &&
-         (first_word == std::string_view::npos || text[first_word] == '"');
+  return first_word != std::string_view::npos && text[first_word] == '"' && text.find('{') < first_word;
 }
 
-Status CheckSize(std::uintmax_t size, bool json) {
-  if (size <= (json ? kLargestJson : kLargestYaml)) return {};
-  if (json) return Error{fmt::format("it is too large: the limit for JSON is {} GiB", kLargestJson >> 30)};
-  return Error{
-      fmt::format("it is too large: the limit for YAML is {} MiB. Save it with -o json, as UTF-8", kLargestYaml >> 20)};
+bool HasExtension(const fs::path& path, std::initializer_list<const char*> extensions) {
+  return std::ranges::any_of(extensions,
+                             [&](const char* each) { return strcasecmp(path.extension().c_str(), each) == 0; });
 }
 
 Result<std::vector<std::string>> FilesIn(const std::string& folder) {
@@ -44,19 +38,47 @@ Result<std::vector<std::string>> FilesIn(const std::string& folder) {
   std::error_code failure;
   for (fs::recursive_directory_iterator entry(folder, failure), end; !failure && entry != end;
        entry.increment(failure)) {
-    std::string extension = entry->path().extension();
-    std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
     // Such as .git, and the ._ files that macOS leaves in an archive.
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry->is_directory()) {
+    } else if (!entry->is_directory()) {
       files.push_back(entry->path());
     }
   }
   if (failure) return Error{failure.message()};
-  if (files.empty()) return Error{"the folder holds no .yaml, .yml or .json file"};
   std::ranges::sort(files);
   return files;
+}
+
+Status ReadObjects(std::FILE* file, ObjectStream& objects) {
+  std::uintmax_t total = 0;
+  const auto read = [&](std::span<char> buffer) -> Result<std::size_t> {
+    const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file);
+    if (std::ferror(file) != 0) return Error{SystemMessage(errno)};
+    total += size;
+    if (total > kLargestFile) return Error{fmt::format("it is too large: the limit is {} GiB", kLargestFile >> 30)};
+    return size;
+  };
+  std::string buffer(kPieceSize, '\0');
+  Result<std::size_t> size = read(buffer);
+  if (!size) return size;
+  if (std::string_view start(buffer.data(), *size); !StartsAsJson(start)) {
+    return StreamYaml(
+        [&](std::span<char> into) -> Result<std::size_t> {
+          const std::size_t copied = start.copy(into.data(), into.size());
+          start.remove_prefix(copied);
+          return copied > 0 ? copied : read(into);
+        },
+        [&](std::string_view json) {
+          return objects.InDocument() || json.starts_with('{') || json.starts_with('[') ? objects.Feed(json)
+                                                                                        : Error{kNotADump};
+        });
+  }
+  for (; size && *size > 0; size = read(buffer)) {
+    if (const Status fed = objects.Feed({buffer.data(), *size}); !fed)
+      return fed.error().Within(fmt::format("line {}", objects.Line()));
+  }
+  return size ? objects.Finish() : size;
 }
 
 // An editor may turn 3 into "3", or "True" into True. The parsers would take such a field for absent.
@@ -87,15 +109,11 @@ class DumpReader {
       : dump_{Inventory(registry, WallNow())}, known_(SurveyedKinds(registry)), progress_(progress) {}
 
   Status ReadPath(const std::string& path) {
-    if (path == "-") return Within("standard input", ReadOpen(stdin, "standard input", 0));
-    std::error_code ignored;
-    if (!fs::is_directory(path, ignored)) return Within(path, ReadNamed(path));
-    const auto files = FilesIn(path);
-    if (!files) return files.error().Within(path);
-    for (const std::string& file : *files) {
-      if (Status read = Within(file, ReadNamed(file)); !read) return read;
-    }
-    return {};
+    if (path == "-") return Within("standard input", ReadOpen(stdin, "standard input"));
+    if (std::error_code ignored; fs::is_directory(path, ignored)) return ReadFolder(path);
+    if (HasExtension(path, {".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip"}))
+      return Error{path + ": it is an archive; unpack it, and name what comes out"};
+    return ReadNamed(path);
   }
 
   SavedCluster Take() && { return std::move(dump_); }
@@ -105,41 +123,37 @@ class DumpReader {
     return status ? status : status.error().Within(name);
   }
 
-  Status ReadNamed(const std::string& path) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-    if (!file) return Error{SystemMessage(errno)};
-    std::error_code no_size;
-    const std::uintmax_t size = fs::file_size(path, no_size);
-    return ReadOpen(file.get(), fs::path(path).filename(), no_size ? 0 : size);
+  Status ReadFolder(const std::string& folder) {
+    const auto files = FilesIn(folder);
+    if (!files) return files.error().Within(folder);
+    std::vector<std::string> others;
+    for (const std::string& file : *files) {
+      if (!HasExtension(file, {".yaml", ".yml", ".json"})) {
+        others.push_back(file);
+        continue;
+      }
+      const std::size_t before = recognised_;
+      Status read = ReadNamed(file);
+      if (!read && recognised_ > before) return read;
+      if (!read) dump_.passed_over.push_back(read.error().message);
+    }
+    if (others.size() == files->size()) return Error{folder + ": the folder holds no .yaml, .yml or .json file"};
+    std::ranges::move(others, std::back_inserter(dump_.passed_over));
+    return {};
   }
 
-  // `size` is 0 for a pipe.
-  Status ReadOpen(std::FILE* file, const std::string& name, std::uintmax_t size) {
+  Status ReadNamed(const std::string& path) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+    return Within(path, file ? ReadOpen(file.get(), fs::path(path).filename()) : Error{SystemMessage(errno)});
+  }
+
+  Status ReadOpen(std::FILE* file, const std::string& name) {
     ObjectStream objects({[&](const ObjectStream::Type& type, JsonView object) {
                             progress_.Count(name);
                             return Keep(type, object);
                           },
                           [&](const ObjectStream::Type& type) { NoteKind(type); }});
-    std::string buffer(kPieceSize, '\0');
-    std::string yaml;
-    bool json = false;
-    for (std::uintmax_t total = 0; std::feof(file) == 0;) {
-      std::string_view piece(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file));
-      if (std::ferror(file) != 0) return Error{SystemMessage(errno)};
-      if (total == 0 && piece.starts_with(kByteOrderMark)) piece.remove_prefix(kByteOrderMark.size());
-      if (total == 0) json = StartsAsJson(piece);
-      total += piece.size();
-      if (Status fits = CheckSize(std::max(total, size), json); !fits) return fits;
-      if (!json) {
-        yaml += piece;
-      } else if (const Status fed = objects.Feed(piece); !fed) {
-        return fed.error().Within(fmt::format("line {}", objects.Line()));
-      }
-    }
-    if (json) return objects.Finish();
-    return YamlToJson(std::move(yaml), [&](const std::string& document) {
-      return document.starts_with('{') || document.starts_with('[') ? objects.Feed(document) : Error{kNotADump};
-    });
+    return ReadObjects(file, objects);
   }
 
   // Null for a kind that nothing here reads. Any version will do.
@@ -149,6 +163,7 @@ class DumpReader {
         known_, [&](const kube::Resource& each) { return each.kind == type.kind && each.Group() == group; });
     if (found == known_.end()) return nullptr;
     dump_.kinds.insert(*found);
+    ++recognised_;
     return &*found;
   }
 
@@ -178,6 +193,7 @@ class DumpReader {
   SavedCluster dump_;
   const std::vector<kube::Resource> known_;
   Progress& progress_;
+  std::size_t recognised_ = 0;  // objects and lists of known kinds
 };
 
 }  // namespace

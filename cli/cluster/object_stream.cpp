@@ -10,6 +10,8 @@ namespace {
 // Several times what an API server stores.
 constexpr std::size_t kLargestObject = 16 << 20;
 
+constexpr const char* kStrayText = "not valid JSON: there is text where an object should start";
+
 bool IsBlank(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
 ObjectStream::Type TypeOf(JsonView json) { return {json["apiVersion"].String(), json["kind"].String()}; }
@@ -32,17 +34,18 @@ Status ObjectStream::Feed(std::string_view piece) {
       Target().append(piece.substr(i, end + 1 - i));
       if (end < piece.size()) (piece[end] == '"' ? in_string_ : escaped_) = piece[end] != '"';
       i = end;
+    } else if (depth_ == 0 && (in_logs_ || (c != '{' && c != '['))) {
+      if (Status passed = Between(c); !passed) return passed;
     } else if (IsBlank(c)) {
       line_ += c == '\n' ? 1 : 0;
       continue;
     } else if (c == '{' || c == '[') {
       if (Status opened = Open(c); !opened) return opened;
-    } else if (depth_ > 0 && (c == '}' || c == ']')) {
+    } else if (c == '}' || c == ']') {
       Target() += c;
       if (Status closed = Close(); !closed) return closed;
-    } else if (depth_ == 0 || BetweenItems()) {
-      // People put YAML's --- between JSON documents too.
-      if (c != (depth_ == 0 ? '-' : ',')) return Error{"not valid JSON: there is text where an object should start"};
+    } else if (BetweenItems()) {
+      if (c != ',') return Error{kStrayText};
     } else {
       in_string_ = c == '"';
       Target() += c;
@@ -50,6 +53,24 @@ Status ObjectStream::Feed(std::string_view piece) {
     if (Target().size() > kLargestObject)
       return Error{fmt::format("it holds an object of over {} MiB, which no cluster could", kLargestObject >> 20)};
   }
+  return {};
+}
+
+Status ObjectStream::Between(char c) {
+  constexpr std::string_view kStart = "==== START logs for ";
+  constexpr std::string_view kEnd = "==== END logs for ";
+  line_ += c == '\n' ? 1 : 0;
+  if (!in_logs_ && text_.empty() && (IsBlank(c) || c == '-')) return {};
+  text_ += c;
+  if (!in_logs_) {
+    in_logs_ = text_ == kStart;
+    return kStart.starts_with(text_) ? Status() : Error{kStrayText};
+  }
+  if (text_.size() > kLargestObject) text_.erase(0, kLargestObject / 2);
+  if (c != '\n') return {};
+  // A log need not end its last line.
+  in_logs_ = text_.find(kEnd) == std::string::npos;
+  text_.clear();
   return {};
 }
 
@@ -108,7 +129,9 @@ Status ObjectStream::EndDocument() {
 }
 
 Status ObjectStream::Finish() const {
-  return depth_ == 0 ? Status() : Error{"not valid JSON: it ends inside an object, so the file seems to be cut off"};
+  return depth_ == 0 && !in_logs_ && text_.empty()
+             ? Status()
+             : Error{"not valid JSON: it ends inside an object or a log, so the file seems to be cut off"};
 }
 
 }  // namespace ballast::cli

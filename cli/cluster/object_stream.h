@@ -9,7 +9,8 @@
 namespace ballast::cli {
 
 // Cuts JSON that arrives in pieces into Kubernetes objects: whole documents, and the items of lists. It holds one
-// object at a time, since `kubectl get -o json` of a large cluster is one document of gigabytes.
+// object at a time, since `kubectl get -o json` of a large cluster is one document of gigabytes. Between
+// documents it allows YAML's "---", and the logs that `kubectl cluster-info dump` puts there.
 class ObjectStream {
  public:
   struct Type {
@@ -27,10 +28,12 @@ class ObjectStream {
   Status Feed(std::string_view piece);
   // Fails if the text has ended inside a document.
   Status Finish() const;
+  bool InDocument() const { return depth_ > 0; }
   // Where it has got to, for a message.
   std::size_t Line() const { return line_; }
 
  private:
+  Status Between(char c);
   Status Open(char bracket);
   Status Close();
   Status EndItem();
@@ -45,6 +48,8 @@ class ObjectStream {
   int depth_ = 0;       // of the brackets that are open
   int item_depth_ = 0;  // inside a list: the depth within one of its items
   bool had_items_ = false;
+  std::string text_;  // the last of the line so far, outside of any document
+  bool in_logs_ = false;
   bool in_string_ = false;
   bool escaped_ = false;
   std::size_t line_ = 1;

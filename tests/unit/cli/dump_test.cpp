@@ -34,6 +34,9 @@ TEST_F(Dumps, ReadTheSameInEveryFormThatPeopleSave) {
           utf16,
           fmt::format("{}\n{}", kNodeA, kNodeB),
           fmt::format("{}\n---\n{}", kNodeA, kNodeB),
+          fmt::format("{}\n==== START logs for container a of pod a/a ====\n{{\"level\": [\nno end of line"
+                      "==== END logs for container a of pod a/a ====\n{}",
+                      kNodeA, kNodeB),
           fmt::format("[{}, {}]", kNodeA, kNodeB),
           fmt::format("[{}]", list),
           fmt::format("# saved on Friday\n---\n{}---\n---\n{}\n...\n", block, kNodeB),
@@ -50,6 +53,25 @@ TEST_F(Dumps, ReadTheSameInEveryFormThatPeopleSave) {
   folder.Write("cluster/notes.txt", "{");
   folder.Write("cluster/._one.json", "{");
   EXPECT_EQ(NodesIn(ReadDump({folder.Path("cluster"), folder.Path("cluster/one.json")}, registry, progress)), "ab");
+}
+
+TEST_F(Dumps, InAFolderPassOverOnlyFilesThatHoldNoObjects) {
+  folder.Write("bundle/nodes.json", list);
+  folder.Write("bundle/version.json", R"({"major": "1"})");
+  folder.Write("bundle/values.yaml", "a: {{ b }}");
+  folder.Write("bundle/kubelet.log", "{");
+  const Result<SavedCluster> dump = ReadDump({folder.Path("bundle")}, registry, progress);
+  ASSERT_EQ(NodesIn(dump), "ab");
+  EXPECT_EQ(dump->passed_over.size(), 3);
+  folder.Write("bundle/more.yaml", fmt::format("items:\n- {}\n- {}\n- {{", kNodeA, kNodeB));
+  EXPECT_FALSE(ReadDump({folder.Path("bundle")}, registry, progress));
+}
+
+TEST_F(Dumps, InYamlMayBeLargerThanWhatIsHeldAtOnce) {
+  std::string text = "items:\n";
+  for (int i = 0; i < 70; ++i)
+    text += "- {apiVersion: v1, kind: ConfigMap, data: {a: " + std::string(1 << 20, 'x') + "}}\n";
+  EXPECT_EQ(NodesIn(Read(fmt::format("{}- {}\nkind: List\n", text, kNodeB))), "b");
 }
 
 TEST_F(Dumps, MayArriveInPiecesOfAnySize) {
@@ -80,6 +102,11 @@ TEST_F(Dumps, ThatAreBrokenOrHugeAreRefusedWithTheCause) {
             "whole number"},
            {"{apiVersion: v1, kind: Node, metadata: {name: a, labels: {zone: 1}}}", "Node a: the label zone is 1"},
            {laughs, "aliases"},
+           {", a: b", "not valid YAML: line 1"},
+           {std::string(8 << 20, '['), "nested deeper"},
+           {"a: " + std::string(33 << 20, 'x'), "over 32 MiB"},
+           {fmt::format("{}\nError from server", kNodeA), "line 2: not valid JSON"},
+           {fmt::format("{}\n==== START logs for container a\n", kNodeA), "cut off"},
            {"a: " + std::string(600, '[') + std::string(600, ']'), "nested deeper"},
            {R"({"a":)" + std::string(600, '['), "nested deeper"},
            {R"({"a":")" + std::string(17 << 20, 'x'), "over 16 MiB"}}) {
@@ -87,7 +114,9 @@ TEST_F(Dumps, ThatAreBrokenOrHugeAreRefusedWithTheCause) {
   }
   const std::string sparse = folder.Write("huge.yaml", "kind: List\n");
   std::filesystem::resize_file(sparse, 1 << 30);
-  EXPECT_THAT(NodesIn(ReadDump({sparse}, registry, progress)), testing::HasSubstr("huge.yaml: it is too large"));
+  EXPECT_THAT(NodesIn(ReadDump({sparse}, registry, progress)), testing::HasSubstr("huge.yaml: it is not UTF-8"));
+  EXPECT_THAT(NodesIn(ReadDump({folder.Write("bundle.tar.gz", "")}, registry, progress)),
+              testing::HasSubstr("archive"));
   EXPECT_THAT(NodesIn(ReadDump({folder.Path("none")}, registry, progress)), testing::HasSubstr("No such file"));
 }
 

@@ -81,9 +81,15 @@ TEST(Yaml, KeepsQuotedScalarsAsStringsAndRefusesEndlessAliases) {
   EXPECT_THAT(ParseYaml("&a [*a]").error().message, HasSubstr("never end"));
 }
 
-TEST(Yaml, TakesJsonsEscapesAndLinesThatEndInACarriageReturn) {
-  EXPECT_EQ(Must(ParseYaml(R"({"name": "\ud83d\ude00"})")).at(0)["name"].Text(), "\U0001F600");
-  EXPECT_EQ(Must(ParseYaml("a: 1\rb: 2\r")).at(0)["b"].Int(), 2);
+TEST(Yaml, TakesLinesThatEndInACarriageReturn) { EXPECT_EQ(Must(ParseYaml("a: 1\rb: 2\r")).at(0)["b"].Int(), 2); }
+
+TEST(Yaml, HandsOverEachItemOfAnEndlessListAsItComes) {
+  std::string_view next = "items:\n";
+  int items = 0;
+  const Status status = StreamYaml(
+      [&](std::span<char> buffer) { return std::exchange(next, "- {a: 1}\n").copy(buffer.data(), buffer.size()); },
+      [&](std::string_view json) { return json.ends_with(R"({"a":1})") && ++items == 3 ? Error{"enough"} : Status(); });
+  EXPECT_EQ(status.error().message, "enough");
 }
 
 TEST(Flags, AnEmptyValueDoesNotSwallowTheNextFlag) {
