@@ -1,3 +1,5 @@
+#include "cli/audit/audit.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include "cli/audit/audit_checks.h"
 #include "cli/checks/findings.h"
 #include "cli/cluster/assume.h"
-#include "cli/commands.h"
 #include "cli/output/shell.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -13,9 +14,7 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
-
-void AuditHealth(ClusterView& cluster, const LayoutAudit& layout, const GroupView& view, Findings& findings) {
+void AuditHealth(const ClusterView& cluster, const LayoutAudit& layout, const GroupView& view, Findings& findings) {
   const rules::Group& group = view.group;
   for (Finding& finding : GroupFindings(cluster, view, Checks::kHealthOnly)) {
     const bool short_of_voters = finding.reason == "Degraded" || finding.reason == "TooFewHealthy";
@@ -114,7 +113,7 @@ void AuditNodes(const ClusterView& cluster, AuditReport& report) {
 
 }  // namespace
 
-Result<AuditReport> Audit(ClusterView& cluster, const std::string& ns) {
+Result<AuditReport> Audit(const ClusterView& cluster, const std::string& ns) {
   const auto survey = SurveyCluster(cluster, ns);
   if (!survey) return survey.error();
   AuditReport report{

@@ -14,8 +14,6 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
-
 std::string SetBudget(const kube::Budget& budget, int max_unavailable) {
   return KubectlOn(budget.ns, "patch", "pdb", budget.name) +
          fmt::format(R"( --type=merge -p '{{"spec":{{"minAvailable":null,"maxUnavailable":{}}}}}')", max_unavailable);

@@ -13,7 +13,7 @@ void AuditClaims(const ClusterView& cluster, const GroupView& view, Findings& fi
   const rules::Group& group = view.group;
   const auto report = [&](std::string message, std::string fix) -> Finding& {
     return findings.emplace_back(
-        Finding{Finding::Level::kWarning, "ClaimCannotGrow", group.Key(), std::move(message), std::move(fix)});
+        Finding{Level::kWarning, "ClaimCannotGrow", group.Key(), std::move(message), std::move(fix)});
   };
   std::map<std::string, std::vector<std::string>> rigid;  // by StorageClass
   for (const rules::Member& member : group.members) {

@@ -91,7 +91,7 @@ void LayoutAudit::Examine(const GroupView& view, Findings& findings) {
   if (const std::vector<rules::Violation> crowding = Crowding(group); !crowding.empty()) {
     std::vector<std::string> losses(crowding.size());
     std::ranges::transform(crowding, losses.begin(), &rules::Violation::Describe);
-    Finding finding{Finding::Level::kProblem, "DomainTooImportant", group.Key(), Join(losses, "; ")};
+    Finding finding{Level::kProblem, "DomainTooImportant", group.Key(), Join(losses, "; ")};
     finding.guess = GuessBehind(view);
     SuggestMoves(view, finding);
     findings.push_back(std::move(finding));
@@ -101,7 +101,7 @@ void LayoutAudit::Examine(const GroupView& view, Findings& findings) {
                                       ? destinations_.NoWayBack(group, member, cluster_.VolumesIn(group.ns))
                                       : std::nullopt;
     if (!none) continue;
-    findings.push_back({Finding::Level::kProblem, std::string(Name(none->reason)), group.Key(),
+    findings.push_back({Level::kProblem, std::string(Name(none->reason)), group.Key(),
                         fmt::format("{} runs now, but once its pod is gone, {}", member.name, none->message),
                         fmt::format("until then, do not drain {} or restart {}", member.pod->node, member.name)});
   }

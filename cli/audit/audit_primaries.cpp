@@ -51,7 +51,7 @@ class Piles {
         continue;
       std::vector<std::string> names;
       for (const GroupView* view : groups) names.push_back(view->group.Key());
-      Finding finding{Finding::Level::kWarning, "PrimariesPiledUp", std::string(domain),
+      Finding finding{Level::kWarning, "PrimariesPiledUp", std::string(domain),
                       fmt::format("{}={} holds {} of the {} primaries, which would all fail over at once: {}", key_,
                                   domain, groups.size(), total_, JoinSome(names))};
       if (std::ranges::any_of(groups,

@@ -8,7 +8,6 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
 using enum rules::PrimaryState;
 
 struct Advice {

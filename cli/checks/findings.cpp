@@ -14,8 +14,6 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
-
 // How much a condition of the group matters, if it is not as it should be.
 Level Weigh(const api::Condition& condition, const rules::Group& group) {
   if (condition.type == rules::kQuorateCondition) {
@@ -123,7 +121,7 @@ GroupRow Tabulate(const ClusterView& cluster, const GroupView& view) {
   return row;
 }
 
-Findings GroupFindings(ClusterView& cluster, const GroupView& view, Checks checks) {
+Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks checks) {
   const rules::Group& group = view.group;
   Findings findings;
   for (const api::Condition& condition :
@@ -152,7 +150,7 @@ Findings GroupFindings(ClusterView& cluster, const GroupView& view, Checks check
   return findings;
 }
 
-std::vector<rules::NodeId> ReachableNodes(ClusterView& cluster, const rules::Group& group,
+std::vector<rules::NodeId> ReachableNodes(const ClusterView& cluster, const rules::Group& group,
                                           const rules::Member& member) {
   std::vector<kube::NodeSelector> reaches;
   for (const std::string& claim : member.claims) {
@@ -169,7 +167,7 @@ std::vector<rules::NodeId> ReachableNodes(ClusterView& cluster, const rules::Gro
   return ids;
 }
 
-std::optional<Finding> Stranded(ClusterView& cluster, const GroupView& view, const rules::Member& member) {
+std::optional<Finding> Stranded(const ClusterView& cluster, const GroupView& view, const rules::Member& member) {
   const rules::Group& group = view.group;
   const auto stranded = [&](std::string message, std::string fix) {
     return Finding{Level::kProblem, "Stranded", kube::Key(group.ns, member.name), std::move(message), std::move(fix)};
@@ -200,7 +198,7 @@ std::optional<Finding> Stranded(ClusterView& cluster, const GroupView& view, con
                   "claim, in the way that its application prescribes");
 }
 
-std::optional<Finding> WhyStuck(ClusterView& cluster, const GroupView& view, const rules::Member& member) {
+std::optional<Finding> WhyStuck(const ClusterView& cluster, const GroupView& view, const rules::Member& member) {
   if (member.Healthy()) return std::nullopt;
   if (auto stranded = Stranded(cluster, view, member)) return stranded;
   const auto root = rules::FindRootCause(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns));

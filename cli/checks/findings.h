@@ -15,20 +15,21 @@ GroupRow Tabulate(const ClusterView& cluster, const GroupView& view);
 
 // What is wrong with the group as a whole. kHealthOnly is for a caller that judges the layout itself.
 enum class Checks { kAll, kHealthOnly };
-Findings GroupFindings(ClusterView& cluster, const GroupView& view, Checks checks = Checks::kAll);
+Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks checks = Checks::kAll);
 
 // The labels and annotations that were meant for Ballast and have no effect. An empty `ns` means every namespace.
 Findings FindSlips(const ClusterView& cluster, const std::string& ns);
 Findings SlipsOf(const ClusterView& cluster, const kube::StatefulSetPtr& set);
 
 // Why a member cannot come back without someone's help, if so.
-std::optional<Finding> Stranded(ClusterView& cluster, const GroupView& view, const rules::Member& member);
+std::optional<Finding> Stranded(const ClusterView& cluster, const GroupView& view, const rules::Member& member);
 
 // The same, or else why none of the nodes that its group's spread leaves it takes pods.
-std::optional<Finding> WhyStuck(ClusterView& cluster, const GroupView& view, const rules::Member& member);
+std::optional<Finding> WhyStuck(const ClusterView& cluster, const GroupView& view, const rules::Member& member);
 
 // The nodes where the member's class and volumes let it run, whatever their state.
-std::vector<rules::NodeId> ReachableNodes(ClusterView& cluster, const rules::Group& group, const rules::Member& member);
+std::vector<rules::NodeId> ReachableNodes(const ClusterView& cluster, const rules::Group& group,
+                                          const rules::Member& member);
 
 using rules::TakesPods;
 

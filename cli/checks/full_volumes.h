@@ -9,6 +9,9 @@
 
 namespace ballast::cli {
 
+// The finding for a claim that is nearly full and will not grow.
+std::optional<Finding> VolumeTrouble(const ClaimRow& claim, const std::string& ns, const std::string& name);
+
 // What the agents report of the claims of some groups' members. Without agents there is nothing to find.
 class MemberVolumes {
  public:

@@ -225,6 +225,15 @@ GroupView Assess(const ClusterView& cluster, const api::GroupPtr& group) {
   return Assess(groups::FactsOf(cluster, group));
 }
 
+std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::string& ns,
+                                    const std::vector<std::string>& names) {
+  std::vector<GroupView> views;
+  for (const api::GroupPtr& group : cluster.Groups(ns)) {
+    if (names.empty() || std::ranges::count(names, group->name) > 0) views.push_back(Assess(cluster, group));
+  }
+  return views;
+}
+
 std::vector<GroupView> GroupsOf(const ClusterView& cluster, const kube::PodPtr& pod) {
   std::vector<GroupView> views;
   for (profiles::Facts& facts : groups::GroupsOf(cluster, pod)) {

@@ -87,6 +87,9 @@ class ClusterView final : public groups::Snapshot {
 
 GroupView Assess(profiles::Facts facts);
 GroupView Assess(const ClusterView& cluster, const api::GroupPtr& group);
+// With `names`, only those.
+std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::string& ns,
+                                    const std::vector<std::string>& names = {});
 // The groups that have this pod as a member.
 std::vector<GroupView> GroupsOf(const ClusterView& cluster, const kube::PodPtr& pod);
 

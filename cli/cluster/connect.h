@@ -4,11 +4,10 @@
 
 #include "common/kube/client.h"
 
-// Signs the plugin in wherever kubectl can sign in.
 namespace ballast::cli {
 
-// It may ask the user on the terminal, so call it before anything is drawn there. Where the kubeconfig asks for more
-// than kube::Client can do, kubectl carries the requests, for as long as a copy of the client lives.
+// A client whose requests kubectl carries, so that it signs in wherever kubectl does. kubectl runs for as long as a
+// copy of the client lives. It may ask the user on the terminal, so call this before anything is drawn there.
 Result<kube::Client> Connect(const kube::ConfigSource& source, const std::string& program);
 
 }  // namespace ballast::cli

@@ -38,6 +38,12 @@ std::optional<kube::Requirement> ParseRequirement(std::string_view text) {
 
 }  // namespace
 
+void NodeChoice::Declare(Flags& flags, const std::string& help_for_names) {
+  flags.Add("node", names, help_for_names);
+  flags.Add("--zone", zones, "Every node of these zones");
+  flags.Add("-l,--selector", selector, "Every node with these labels");
+}
+
 Result<kube::LabelSelector> ParseSelectorText(std::string_view text) {
   kube::LabelSelector selector;
   for (std::size_t start = 0; start <= text.size();) {
@@ -83,6 +89,12 @@ Result<std::vector<rules::NodeId>> ChooseNodes(const rules::Topology& topology, 
   }
   if (choice.Empty()) take({});
   return std::vector(chosen.begin(), chosen.end());
+}
+
+std::vector<std::string> NamesOf(const rules::Topology& topology, const std::vector<rules::NodeId>& nodes) {
+  std::vector<std::string> names(nodes.size());
+  std::ranges::transform(nodes, names.begin(), [&](rules::NodeId node) { return topology.At(node).name; });
+  return names;
 }
 
 }  // namespace ballast::cli

@@ -111,7 +111,7 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
   const auto note = [&](const kube::Resource& kind, std::string_view consequence) {
     const Problem lack = cluster.Lacks(kind);
     if (!lack || std::ranges::count(gaps, kind.kind, &Finding::subject) > 0) return;
-    gaps.push_back({Finding::Level::kWarning, "KindMissing", std::string(kind.kind),
+    gaps.push_back({Level::kWarning, "KindMissing", std::string(kind.kind),
                     fmt::format("{}, so {}", *lack, consequence),
                     "unless the cluster has none, supply what this prints: " + HowToGet(kind)});
   };
@@ -141,7 +141,7 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
   std::vector<std::string> names;
   names.reserve(survey.unjudged.size());
   for (const UnjudgedPod& each : survey.unjudged) names.push_back(each.pod->Key());
-  gaps.push_back({Finding::Level::kWarning, "OwnerMissing", names.front(),
+  gaps.push_back({Level::kWarning, "OwnerMissing", names.front(),
                   fmt::format("{}, so these were not judged: {}", survey.unjudged.front().why, JoinSome(names)),
                   "supply their owners too"});
   return gaps;
@@ -155,8 +155,7 @@ Result<Survey> SurveyCluster(const ClusterView& cluster, const std::string& ns) 
   for (const Status& status : {CheckEssentials(cluster, pods), cluster.CheckNamespace(ns)}) {
     if (!status) return status.error();
   }
-  Survey survey;
-  for (const api::GroupPtr& group : cluster.Groups(ns)) survey.groups.push_back(Assess(cluster, group));
+  Survey survey{AssessGroups(cluster, ns)};
   survey.installed = !survey.groups.empty() || !cluster.List(kube::kSchedulingClasses, "").empty() ||
                      std::ranges::any_of(cluster.All<groups::EvictionHooks>(kube::kValidatingWebhooks, ""),
                                          [](const auto& hooks) { return !hooks->evictions.empty(); });

@@ -1,3 +1,5 @@
+#include "cli/df/df.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,9 +10,24 @@
 #include "cli/commands.h"
 
 namespace ballast::cli {
+namespace {
 
-Result<UsageReport> VolumeUsage(ClusterView& cluster, const std::string& ns, const std::string& own_ns) {
-  std::vector<OwnPod> agents = OwnPods(cluster, own_ns, "agent");
+Result<Exit> RunDf(Session& session) {
+  const auto report = VolumeUsage(session.View(), session.NamespaceOrContexts());
+  if (!report) return report.error();
+  Result<Exit> exit = session.Print(*report, report->errors.empty() ? Exit::kDone : Exit::kFailed);
+  for (const std::string& error : report->errors) session.Note(error);
+  return exit;
+}
+
+}  // namespace
+
+Subcommand DfCommand() {
+  return {"df", "Claims with their use, inodes, time until full and limit", [](Flags& /*none*/) {}, RunDf};
+}
+
+Result<UsageReport> VolumeUsage(const ClusterView& cluster, const std::string& ns) {
+  std::vector<OwnPod> agents = OwnPods(cluster, cluster.OwnNamespace(), "agent");
   if (agents.empty()) return Error{"no ballast-agent pod was found; the chart's value is agent.enabled"};
 
   std::map<std::string, std::set<std::string>> nodes_of_claim;

@@ -4,12 +4,9 @@
 #include <map>
 #include <stdexcept>
 
-#include "cli/checks/findings.h"
-#include "cli/cluster/installation.h"
 #include "cli/commands.h"
-#include "cli/doctor/doctor_groups.h"
-#include "cli/doctor/doctor_network.h"
-#include "cli/doctor/doctor_volumes.h"
+#include "cli/doctor/doctor_checks.h"
+#include "cli/output/ranking.h"
 #include "common/api/definitions.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -17,12 +14,9 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
-
 class Examination {
  public:
-  Examination(ClusterView& cluster, std::string ns, std::string own_ns)
-      : cluster_(cluster), ns_(std::move(ns)), own_ns_(std::move(own_ns)) {}
+  Examination(const ClusterView& cluster, std::string ns) : cluster_(cluster), ns_(std::move(ns)) {}
 
   Findings Run() && {
     Check("pods", [this] { CheckPods(); });
@@ -51,13 +45,14 @@ class Examination {
   bool ExpectsExtender() const { return own_.empty() || own_.contains("extender") || !cluster_.Groups(ns_).empty(); }
 
   void CheckPods() {
-    for (OwnPod& pod : OwnPods(cluster_, own_ns_, "")) own_[pod.component].push_back(std::move(pod));
+    for (OwnPod& pod : OwnPods(cluster_, cluster_.OwnNamespace(), "")) own_[pod.component].push_back(std::move(pod));
     std::map<std::string, std::string> installed_in;
     for (const char* plural : {"deployments", "daemonsets"}) {
-      cluster_.Visit({{"apps/v1", plural}, own_ns_, "app.kubernetes.io/name=ballast", "", true}, [&](JsonView json) {
-        const kube::Object workload = kube::ParseObject(json);
-        installed_in[std::string(workload.labels.Get("app.kubernetes.io/component"))] = workload.ns;
-      });
+      cluster_.Visit({{"apps/v1", plural}, cluster_.OwnNamespace(), "app.kubernetes.io/name=ballast", "", true},
+                     [&](JsonView json) {
+                       const kube::Object workload = kube::ParseObject(json);
+                       installed_in[std::string(workload.labels.Get("app.kubernetes.io/component"))] = workload.ns;
+                     });
     }
     for (const std::string component : {"extender", "agent", "guard"}) {
       if (const auto pods = own_.find(component); pods != own_.end()) {
@@ -205,17 +200,27 @@ class Examination {
                          "helm upgrade, with guard.enabled=true"});
   }
 
-  ClusterView& cluster_;
+  const ClusterView& cluster_;
   const std::string ns_;
-  const std::string own_ns_;
   std::map<std::string, std::vector<OwnPod>> own_;
   Findings findings_;
 };
 
+Result<Exit> RunDoctor(const FindingOptions& options, Session& session) {
+  const ClusterView cluster = session.View();
+  const std::string ns = session.NamespaceOrAll();
+  if (const auto version = cluster.Api().Send({.target = "/version"}); !version) return version.error();
+  if (const Status known = cluster.CheckNamespace(ns); !known) return known.error();
+  Findings findings = Examination(cluster, ns).Run();
+  options.Arrange(findings);
+  return session.Print(findings, options.AnyFault(findings) ? Exit::kFoundFault : Exit::kDone);
+}
+
 }  // namespace
 
-Findings Doctor(ClusterView& cluster, const std::string& ns, const std::string& own_ns) {
-  return Examination(cluster, ns, own_ns).Run();
+Subcommand DoctorCommand() {
+  return MakeCommand("doctor", "Whether Ballast works, and who is unprotected or stranded; exits with 3 on a problem",
+                     RunDoctor);
 }
 
 }  // namespace ballast::cli

@@ -1,5 +1,3 @@
-#include "cli/doctor/doctor_groups.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,14 +5,13 @@
 #include "cli/checks/findings.h"
 #include "cli/checks/full_volumes.h"
 #include "cli/cluster/assume.h"
+#include "cli/doctor/doctor_checks.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/groups/workloads.h"
 
 namespace ballast::cli {
 namespace {
-
-using Level = Finding::Level;
 
 constexpr kube::Resource kPriorityClasses{"scheduling.k8s.io/v1", "priorityclasses", "PriorityClass"};
 // A pod that has waited less may simply be new.
@@ -40,7 +37,8 @@ Priorities ReadPriorities(const ClusterView& cluster) {
   return found;
 }
 
-void ExamineMembers(ClusterView& cluster, const GroupView& view, const Priorities& priorities, Findings& findings) {
+void ExamineMembers(const ClusterView& cluster, const GroupView& view, const Priorities& priorities,
+                    Findings& findings) {
   const rules::Group& group = view.group;
   std::vector<std::string> exposed;
   std::vector<std::string> overridden;
@@ -79,7 +77,7 @@ void ExamineMembers(ClusterView& cluster, const GroupView& view, const Prioritie
        fmt::format("remove the annotation {} from them or their nodes", api::kOverrideAnnotation));
 }
 
-void FindUngrouped(ClusterView& cluster, const std::string& ns, Findings& findings) {
+void FindUngrouped(const ClusterView& cluster, const std::string& ns, Findings& findings) {
   for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns)) {
     if (api::ClassNamedBy(set->annotations).empty() && api::ClassNamedBy(set->pod_annotations).empty()) continue;
     if (set->deleting || groups::IsIgnored(*set) || HasGroup(cluster, *set)) continue;
@@ -92,15 +90,12 @@ void FindUngrouped(ClusterView& cluster, const std::string& ns, Findings& findin
 
 }  // namespace
 
-void ExamineGroups(ClusterView& cluster, const std::string& ns, Findings& findings) {
+void ExamineGroups(const ClusterView& cluster, const std::string& ns, Findings& findings) {
   cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kNodes}, ns);
-  const std::vector<api::GroupPtr> groups = cluster.Groups(ns);
   FindUngrouped(cluster, ns, findings);
-  const Priorities priorities = groups.empty() ? Priorities() : ReadPriorities(cluster);
+  const Priorities priorities = cluster.Groups(ns).empty() ? Priorities() : ReadPriorities(cluster);
   std::ranges::move(FindSlips(cluster, ns), std::back_inserter(findings));
-  std::vector<GroupView> views;
-  views.reserve(groups.size());
-  for (const api::GroupPtr& group : groups) views.push_back(Assess(cluster, group));
+  const std::vector<GroupView> views = AssessGroups(cluster, ns);
   const MemberVolumes volumes(cluster, views);
   if (!volumes.Errors().empty()) {
     findings.push_back(
@@ -115,8 +110,8 @@ void ExamineGroups(ClusterView& cluster, const std::string& ns, Findings& findin
       std::ranges::move(volumes.Of(view.group, member), std::back_inserter(findings));
     if (findings.size() == before) ++sound;
   }
-  findings.push_back({sound > 0 && sound == std::ssize(groups) ? Level::kOk : Level::kInfo, "GroupsExamined", "groups",
-                      fmt::format("{} of {} have no finding", sound, groups.size())});
+  findings.push_back({sound > 0 && sound == std::ssize(views) ? Level::kOk : Level::kInfo, "GroupsExamined", "groups",
+                      fmt::format("{} of {} have no finding", sound, views.size())});
 }
 
 }  // namespace ballast::cli

@@ -1,9 +1,9 @@
-#include "cli/doctor/doctor_network.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+
+#include "cli/doctor/doctor_checks.h"
 
 namespace ballast::cli {
 namespace {
@@ -22,7 +22,7 @@ std::optional<Finding> BlockedWebhookPort(const Error& failure, const std::vecto
   const auto ready = std::ranges::find_if(extenders, [](const OwnPod& pod) { return pod.ready; });
   if (ready == extenders.end() || ready->webhook_port == 0 || !WebhookTimedOut(failure)) return std::nullopt;
   const int port = ready->webhook_port;
-  Finding finding{Finding::Level::kProblem, "WebhookPortBlocked", "webhooks",
+  Finding finding{Level::kProblem, "WebhookPortBlocked", "webhooks",
                   fmt::format("the extender is Ready, but the API server's calls to its port {} time out. ", port)};
   const auto on_gke = [](const kube::NodePtr& node) { return node->labels.Has("cloud.google.com/gke-nodepool"); };
   if (port != 443 && port != 10250 && std::ranges::any_of(nodes, on_gke)) {

@@ -1,11 +1,9 @@
-#include "cli/doctor/doctor_volumes.h"
-
 #include <fmt/core.h>
 
 #include <map>
 #include <stdexcept>
 
-#include "cli/cluster/installation.h"
+#include "cli/doctor/doctor_checks.h"
 #include "common/base/text.h"
 #include "common/rules/resize/defaults.h"
 #include "common/rules/resize/policy.h"
@@ -20,7 +18,7 @@ constexpr kube::Resource kPerconaServers{"psmdb.percona.com/v1", "perconaserverm
 void CheckSetDefaults(const kube::StatefulSet& set, const ClaimList& claims, Findings& findings) {
   const resize::Defaults defaults = resize::ReadDefaults(set);
   if (defaults.warning) {
-    findings.push_back({Finding::Level::kWarning, "InvalidAnnotation", set.Key(), *defaults.warning,
+    findings.push_back({Level::kWarning, "InvalidAnnotation", set.Key(), *defaults.warning,
                         "correct the annotation on the StatefulSet"});
   }
   if (!defaults.usable || defaults.settings.empty() || set.deleting) return;
@@ -31,7 +29,7 @@ void CheckSetDefaults(const kube::StatefulSet& set, const ClaimList& claims, Fin
       behind.push_back(claim->name);
   }
   if (behind.empty()) return;
-  findings.push_back({Finding::Level::kWarning, "ClaimsNotUpdated", set.Key(),
+  findings.push_back({Level::kWarning, "ClaimsNotUpdated", set.Key(),
                       "its volume settings have not reached these claims: " + JoinSome(behind),
                       fmt::format("the extender copies them: check that it runs, and see kubectl -n {} describe "
                                   "statefulset {}",
@@ -60,7 +58,7 @@ void CheckPercona(const kube::Client& api, const ClaimList& claims, Findings& fi
     const auto server = api.Get({kPerconaServers, ns, name});
     if (!server && server.error().NotFound()) continue;
     if (!server) {
-      findings.push_back({Finding::Level::kWarning, "NotChecked", key,
+      findings.push_back({Level::kWarning, "NotChecked", key,
                           "not checked whether its operator accepts grown claims: " + server.error().message});
       continue;
     }
@@ -69,7 +67,7 @@ void CheckPercona(const kube::Client& api, const ClaimList& claims, Findings& fi
     const JsonView scaling = spec["storageScaling"];
     if ((scaling ? scaling["enableExternalAutoscaling"] : spec["enableExternalVolumeAutoscaling"]).IsTrue()) continue;
     findings.push_back(
-        {grown ? Finding::Level::kProblem : Finding::Level::kWarning, "OperatorRejectsGrowth", key,
+        {grown ? Level::kProblem : Level::kWarning, "OperatorRejectsGrowth", key,
          fmt::format("its claims {}, and Percona's operator, up to version 1.22, stops reconciling a replica set once "
                      "all of its claims are larger than its spec",
                      grown ? "have begun to grow" : "may grow"),
@@ -86,24 +84,23 @@ void CheckSizeWriters(const kube::Client& api, const ClaimList& claims, Findings
   const auto webhook = FindWebhook(api, "claim");
   if (!webhook) throw std::runtime_error(webhook.error().message);
   if (*webhook && (*webhook)->sees_updates) return;
-  const auto add = [&](const std::string& key, Finding::Level level, std::string_view effect) {
+  const auto add = [&](const std::string& key, Level level, std::string_view effect) {
     findings.push_back({level, "OperatorRejectsGrowth", key,
                         fmt::format("no claim webhook keeps a grown claim's size, so {}", effect),
                         "helm upgrade, with extender.enabled=true and webhooks.claim.enabled=true"});
   };
   for (const auto& [key, grown] : kafkas) {
-    add(key, grown ? Finding::Level::kProblem : Finding::Level::kWarning,
+    add(key, grown ? Level::kProblem : Level::kWarning,
         "Strimzi fails to reconcile this cluster once a claim is larger than its spec");
   }
   for (const auto& [key, grown] : mariadbs) {
-    if (grown)
-      add(key, Finding::Level::kInfo, "if mariadb-operator runs it, raise its size only past the largest claim");
+    if (grown) add(key, Level::kInfo, "if mariadb-operator runs it, raise its size only past the largest claim");
   }
 }
 
 }  // namespace
 
-void ExamineVolumes(ClusterView& cluster, const std::string& ns, Findings& findings) {
+void ExamineVolumes(const ClusterView& cluster, const std::string& ns, Findings& findings) {
   const ClaimList claims = cluster.All<kube::Claim>(kube::kClaims, ns);
   for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns))
     CheckSetDefaults(*set, claims, findings);

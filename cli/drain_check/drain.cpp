@@ -3,13 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
-#include <tuple>
 
 #include "cli/checks/drain_limits.h"
 #include "cli/cluster/assume.h"
 #include "cli/cluster/installation.h"
-#include "cli/commands.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/gate/judge.h"
@@ -64,26 +61,10 @@ void TakeAway(const kube::Pod& pod, std::vector<rules::Group>& groups, std::vect
   }
 }
 
-// In the order of the nodes' names.
-std::vector<kube::PodPtr> PodsOn(const ClusterView& cluster, const std::string& ns,
-                                 const std::set<std::string>& nodes) {
-  std::vector<kube::PodPtr> pods;
-  if (nodes.size() == 1) {
-    cluster.Visit({kube::kPods, ns, "", "spec.nodeName=" + *nodes.begin()}, [&](JsonView json) {
-      pods.push_back(std::make_shared<const kube::Pod>(cluster.Profiles().ParsePod(json)));
-    });
-    return pods;
-  }
-  cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kBudgets}, ns);
-  pods = cluster.All<kube::Pod>(kube::kPods, ns);
-  std::erase_if(pods, [&](const kube::PodPtr& pod) { return !nodes.contains(pod->node); });
-  std::ranges::sort(pods, {}, [](const kube::PodPtr& pod) { return std::tie(pod->node, pod->ns, pod->name); });
-  return pods;
-}
-
 }  // namespace
 
-DrainSimulation::DrainSimulation(ClusterView& cluster, const std::vector<rules::NodeId>& cordoned) : cluster_(cluster) {
+DrainSimulation::DrainSimulation(const ClusterView& cluster, const std::vector<rules::NodeId>& cordoned)
+    : cluster_(cluster) {
   std::vector<kube::NodePtr> nodes = cluster.Nodes()->Nodes();
   for (const rules::NodeId id : cordoned) {
     kube::Node node = *nodes[id];
@@ -193,20 +174,6 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   }
   if (row.verdict == Verdict::kAllowed && row.group.empty() && !budgeted) return std::nullopt;
   return row;
-}
-
-Result<DrainReport> CheckDrain(ClusterView& cluster, const std::string& ns, const NodeChoice& choice) {
-  if (const Status known = cluster.CheckNamespace(ns); !known) return known.error();
-  const auto nodes = ChooseNodes(*cluster.Nodes(), choice);
-  if (!nodes) return nodes.error();
-  DrainReport report{.ns = ns};
-  for (const rules::NodeId node : *nodes) report.nodes.push_back(cluster.Nodes()->At(node).name);
-  DrainSimulation drain(cluster, *nodes);
-  for (const kube::PodPtr& pod : PodsOn(cluster, ns, {report.nodes.begin(), report.nodes.end()})) {
-    if (!rules::DrainEvicts(*pod)) continue;
-    if (auto row = drain.Evict(pod)) report.evictions.push_back(*std::move(row));
-  }
-  return report;
 }
 
 }  // namespace ballast::cli

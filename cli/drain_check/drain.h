@@ -15,7 +15,7 @@ namespace ballast::cli {
 class DrainSimulation {
  public:
   // No evicted pod may go to any of `cordoned`.
-  explicit DrainSimulation(ClusterView& cluster, const std::vector<rules::NodeId>& cordoned = {});
+  explicit DrainSimulation(const ClusterView& cluster, const std::vector<rules::NodeId>& cordoned = {});
 
   // Nothing for a pod that neither a group nor a budget is concerned with.
   std::optional<EvictionRow> Evict(const kube::PodPtr& pod);
@@ -28,7 +28,7 @@ class DrainSimulation {
   std::vector<kube::BudgetPtr>& BudgetsOf(const std::string& ns);
   std::string GuardStates(const kube::Pod& guard);
 
-  ClusterView& cluster_;
+  const ClusterView& cluster_;
   std::shared_ptr<const rules::Topology> nodes_;
   std::map<std::string, std::multimap<std::string, std::shared_ptr<const GroupView>>>
       assumed_;                                 // by namespace, then pod UID

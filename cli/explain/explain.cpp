@@ -1,3 +1,5 @@
+#include "cli/explain/explain.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,9 +8,7 @@
 #include "cli/checks/explain_primary.h"
 #include "cli/checks/findings.h"
 #include "cli/checks/full_volumes.h"
-#include "cli/commands.h"
 #include "cli/drain_check/drain.h"
-#include "cli/explain/explain_answers.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/gate/exemptions.h"
@@ -20,7 +20,6 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
 using rules::Reason;
 
 // The cap in Kubernetes' own terms. Autoscalers simulate the scheduler without extenders, so only this makes them add
@@ -59,7 +58,8 @@ void SuggestFix(const ClusterView& cluster, const GroupView& view, const rules::
   }
 }
 
-std::optional<rules::Repulsion> Repelled(ClusterView& cluster, const GroupView& view, const rules::Member& member) {
+std::optional<rules::Repulsion> Repelled(const ClusterView& cluster, const GroupView& view,
+                                         const rules::Member& member) {
   const auto selectors = cluster.Profiles().SelectorsOf(view.facts.group->spec);
   if (selectors.empty()) return std::nullopt;
   rules::ApartTerms terms;
@@ -69,7 +69,8 @@ std::optional<rules::Repulsion> Repelled(ClusterView& cluster, const GroupView& 
   return rules::FindRepulsion(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns), terms);
 }
 
-void ExplainWaiting(ClusterView& cluster, const GroupView& view, const rules::Member& member, Findings& findings) {
+void ExplainWaiting(const ClusterView& cluster, const GroupView& view, const rules::Member& member,
+                    Findings& findings) {
   const std::string subject = member.pod->Key();
   const rules::Placement placement(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns));
   std::map<rules::Placement::Obstacle, std::vector<std::string>> refused;
@@ -174,7 +175,7 @@ Findings AwaitedOperations(const GroupView& view) {
 
 }  // namespace
 
-Result<Findings> Explain(ClusterView& cluster, const std::string& ns, const std::string& pod_name) {
+Result<Findings> ExplainPod(const ClusterView& cluster, const std::string& ns, const std::string& pod_name) {
   const auto json = cluster.Api().Get({kube::kPods, ns, pod_name});
   if (!json) return json.error().Within("namespace " + ns);
   const auto asked = std::make_shared<const kube::Pod>(cluster.Profiles().ParsePod(json->Root()));

@@ -11,8 +11,6 @@
 namespace ballast::cli {
 namespace {
 
-using Level = Finding::Level;
-
 // The page runs no script and loads nothing, and its policy holds a browser to that.
 constexpr std::string_view kHead = R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

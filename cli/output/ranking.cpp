@@ -7,7 +7,6 @@
 #include <map>
 #include <tuple>
 
-#include "common/base/stable_sort.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {
@@ -30,14 +29,14 @@ bool IsRoutine(const Finding& finding) { return std::ranges::count(kRoutine, fin
 }  // namespace
 
 void Rank(Findings& findings) {
-  SortStably(findings, [](const Finding& finding) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::tuple(-static_cast<int>(finding.level), std::ranges::find(kUrgent, finding.reason) - kUrgent.begin(),
                       IsRoutine(finding), !finding.guess.empty());
   });
 }
 
 void Fold(Findings& findings) {
-  std::map<std::pair<Finding::Level, std::string>, std::vector<std::string>> repeats;
+  std::map<std::pair<Level, std::string>, std::vector<std::string>> repeats;
   for (const Finding& finding : findings) {
     if (IsRoutine(finding)) repeats[{finding.level, finding.reason}].push_back(finding.subject);
   }
@@ -54,6 +53,21 @@ void Fold(Findings& findings) {
     folded.push_back(std::move(finding));
   }
   findings = std::move(folded);
+}
+
+void FindingOptions::Declare(Flags& flags) {
+  flags.Add("--strict", strict, "Exit with 3 on a warning too");
+  flags.Add("--unfolded", unfolded, "List repeated advice for each group");
+}
+
+void FindingOptions::Arrange(Findings& findings) const {
+  Rank(findings);
+  if (!unfolded) Fold(findings);
+}
+
+bool FindingOptions::AnyFault(const Findings& findings) const {
+  const Level bar = strict ? Level::kWarning : Level::kProblem;
+  return std::ranges::any_of(findings, [bar](const Finding& finding) { return finding.level >= bar; });
 }
 
 }  // namespace ballast::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -57,6 +58,7 @@ struct Finding {
   std::vector<std::string> commands;  // of a fix that moves nobody
   std::vector<std::string> subjects;  // of all the findings that were folded into this one
 };
+using Level = Finding::Level;
 using Findings = std::vector<Finding>;
 
 struct EvictionRow {
@@ -137,6 +139,14 @@ struct ClaimRow {
   std::optional<Duration> until_full;  // of bytes or of inodes, whichever comes first
   std::string resize_state;
   std::string note;
+
+  // Rounded up, as df does.
+  std::optional<int> PercentOfBytes() const;
+  std::optional<int> PercentOfInodes() const;
+  // The greater of the two; none without that of the bytes.
+  std::optional<int> PercentUsed() const {
+    return PercentOfBytes() ? std::max(PercentOfBytes(), PercentOfInodes()) : std::nullopt;
+  }
 };
 
 struct UsageReport {

@@ -4,34 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <boost/locale/utf.hpp>
 
 namespace ballast::cli {
 namespace {
 
 constexpr std::size_t kGap = 3;
 
-bool Continues(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
-struct Character {
-  std::uint32_t code = 0;
-  std::size_t size = 0;  // 0 when the bytes are not UTF-8
-};
-
-Character Decode(std::string_view text) {
-  constexpr std::array<std::uint32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (size == 0) return {lead, 1};
-  if (size == 1 || size > 4 || size > text.size()) return {};
-  std::uint32_t code = lead & (0x7FU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if (!Continues(byte)) return {};
-    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  const bool valid = code >= kLeast.at(size) && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-  return {code, valid ? size : 0};
-}
+using Utf8 = boost::locale::utf::utf_traits<char>;
 
 bool Acts(std::uint32_t code) {
   constexpr std::array<std::pair<std::uint32_t, std::uint32_t>, 6> kRanges{
@@ -39,22 +19,25 @@ bool Acts(std::uint32_t code) {
   return std::ranges::any_of(kRanges, [code](auto range) { return range.first <= code && code <= range.second; });
 }
 
-std::size_t Width(std::string_view text) { return text.size() - std::ranges::count_if(text, Continues); }
+std::size_t Width(std::string_view text) { return std::ranges::count_if(text, Utf8::is_lead); }
 
 }  // namespace
 
 std::string Printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const Character next = Decode(text);
-    if (next.size == 0 || (next.size == 1 && Acts(next.code))) {
+    auto next = text.begin();
+    const std::uint32_t code = Utf8::decode(next, text.end());
+    const bool valid = boost::locale::utf::is_valid_codepoint(code);
+    const std::size_t size = valid ? next - text.begin() : 1;
+    if (valid && !Acts(code)) {
+      shown += text.substr(0, size);
+    } else if (size == 1) {
       shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    } else if (Acts(next.code)) {
-      shown += fmt::format("\\u{:04x}", next.code);
     } else {
-      shown += text.substr(0, next.size);
+      shown += fmt::format("\\u{:04x}", code);
     }
-    text.remove_prefix(std::max<std::size_t>(next.size, 1));
+    text.remove_prefix(size);
   }
   return shown;
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "cli/output/output.h"
 #include "common/kube/object.h"
@@ -41,11 +40,9 @@ std::string Size(std::optional<Bytes> bytes) {
   return fmt::format("{:.{}f}{}", value, unit > 0 && value < 10 ? 1 : 0, kUnits.at(unit));
 }
 
-// Rounded up, as df does.
-Cell Share(double part, double whole) {
-  if (whole <= 0) return "";
-  const double percent = std::ceil(100 * part / whole);
-  return {fmt::format("{:.0f}%", percent), percent >= 90 ? Tone::kBad : percent >= 80 ? Tone::kDoubtful : Tone::kPlain};
+Cell Share(std::optional<int> percent) {
+  if (!percent) return "";
+  return {fmt::format("{}%", *percent), percent >= 90 ? Tone::kBad : percent >= 80 ? Tone::kDoubtful : Tone::kPlain};
 }
 
 Cell TimeLeft(std::optional<Duration> left) {
@@ -134,8 +131,8 @@ void Show(const DrainReport& report, Page& page) {
 void Show(const AuditReport& report, Page& page) {
   Show(report.findings, page);
   if (!report.findings.empty()) page.Line();
-  const auto problems = std::ranges::count(report.findings, Finding::Level::kProblem, &Finding::level);
-  const auto warnings = std::ranges::count(report.findings, Finding::Level::kWarning, &Finding::level);
+  const auto problems = std::ranges::count(report.findings, Level::kProblem, &Finding::level);
+  const auto warnings = std::ranges::count(report.findings, Level::kWarning, &Finding::level);
   page.Line({{fmt::format("{} and {} in {} on {}{}.", Counted(problems, "problem"), Counted(warnings, "warning"),
                           Counted(std::ssize(report.groups), "group"),
                           Counted(static_cast<std::ptrdiff_t>(report.nodes), "node"), Scope(report.ns)),
@@ -196,14 +193,9 @@ void Show(const UsageReport& report, Page& page) {
   if (report.claims.empty()) return page.Line({"No claims found. -A looks in every namespace."});
   std::vector<Row> rows;
   for (const ClaimRow& claim : report.claims) {
-    const auto used = static_cast<double>(claim.used.value_or(Bytes()).count);
-    rows.push_back(
-        {claim.ns, claim.name, Size(claim.capacity), Size(claim.used), Size(claim.available),
-         claim.used && claim.available ? Share(used, used + static_cast<double>(claim.available->count)) : "",
-         claim.inodes && claim.inodes_used
-             ? Share(static_cast<double>(*claim.inodes_used), static_cast<double>(*claim.inodes))
-             : "",
-         TimeLeft(claim.until_full), Size(claim.limit), claim.resize_state, claim.note});
+    rows.push_back({claim.ns, claim.name, Size(claim.capacity), Size(claim.used), Size(claim.available),
+                    Share(claim.PercentOfBytes()), Share(claim.PercentOfInodes()), TimeLeft(claim.until_full),
+                    Size(claim.limit), claim.resize_state, claim.note});
   }
   page.Table({"NAMESPACE", "CLAIM", "SIZE", "USED", "AVAIL", "USE%", "INODES%", "FULL IN", "LIMIT", "RESIZE", "NOTE"},
              rows);

@@ -1,95 +1,34 @@
+#include "cli/plan/plan.h"
+
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "cli/cluster/survey.h"
+#include "cli/checks/drain_rules.h"
 #include "cli/commands.h"
 #include "cli/plan/waves.h"
-#include "common/rules/quorum/root_cause.h"
 
 namespace ballast::cli {
 namespace {
 
-// kubeadm's etcd runs in static pods, which no drain evicts and no budget covers. They stop with their nodes.
-rules::Group StaticEtcd(const ClusterView& cluster, const std::string& ns) {
-  rules::Group group{.ns = "kube-system", .name = "etcd", .found_by_namespace = true};
-  if (!ns.empty() && ns != group.ns) return group;
-  for (const kube::PodPtr& pod : cluster.PodsMatching(group.ns, kube::LabelSelector::Equals({{"component", "etcd"}}))) {
-    if (rules::DrainEvicts(*pod)) continue;
-    const kube::NodePtr node = cluster.Node(pod->node);
-    const bool healthy = pod->ready && node && node->ready;
-    group.members.push_back({pod->name, pod, node, healthy ? rules::Health::kHealthy : rules::Health::kNotReady});
+struct PlanOptions {
+  NodeChoice nodes;
+  std::vector<std::string> files;
+  int max_nodes = 0;
+
+  void Declare(Flags& flags) {
+    nodes.Declare(flags, "Default: every node");
+    flags.Add("-f,--filename", files, kDumpHelp);
+    flags.Add("--max-nodes", max_nodes, "The most nodes in one wave; 0 for no limit");
   }
-  group.desired_voters = static_cast<int>(group.members.size());
-  group.quorum.max_unavailable = 1;
-  return group;
-}
-
-// Everything that has a say in a drain.
-class DrainRules {
- public:
-  DrainRules(const ClusterView& cluster, const Survey& survey, const std::string& ns)
-      : etcd_(StaticEtcd(cluster, ns)), limits_(*cluster.Nodes()) {
-    for (const auto* views : {&survey.groups, &survey.lookalikes}) {
-      for (const GroupView& view : *views) limits_.AddGroup(view.group, cluster.VolumesIn(view.group.ns));
-    }
-    limits_.AddGroup(etcd_, cluster.VolumesIn(etcd_.ns));
-    for (const BudgetView& view : survey.budgets) limits_.AddBudget(view.budget, view.pods);
-    for (const UnjudgedPod& each : survey.unjudged) {
-      limits_.Block(*each.pod, each.pod->Key(),
-                    {rules::Reason::kStateUnknown, fmt::format("{} cannot be judged: {}", each.pod->name, each.why)});
-    }
-  }
-  DrainRules(const DrainRules&) = delete;
-  DrainRules& operator=(const DrainRules&) = delete;
-
-  const rules::DrainLimits& Limits() const { return limits_; }
-
- private:
-  const rules::Group etcd_;
-  rules::DrainLimits limits_;
 };
 
-std::vector<std::string> NamesOf(const rules::Topology& topology, const std::vector<rules::NodeId>& nodes) {
-  std::vector<std::string> names(nodes.size());
-  std::ranges::transform(nodes, names.begin(), [&](rules::NodeId node) { return topology.At(node).name; });
-  return names;
-}
-
-std::vector<std::string> ObstaclesToWave(const ClusterView& cluster, const rules::DrainLimits& limits,
-                                         const std::vector<rules::NodeId>& nodes) {
-  std::vector<std::string> obstacles;
-  for (const rules::Blocker& blocker : limits.Blockers()) {
-    if (std::ranges::binary_search(nodes, blocker.node))
-      obstacles.push_back(fmt::format("{}: {}", cluster.Nodes()->At(blocker.node).name, blocker.refusal.message));
+Result<Exit> RunPlan(const PlanOptions& options, Session& session) {
+  const auto report = Plan(session.View(options.files), session.NamespaceOrAll(), options.nodes, options.max_nodes);
+  if (!report) return report.error();
+  // A script that takes the waves from the JSON would never see these.
+  if (session.Options().format == Format::kJson) {
+    for (const Finding& gap : report->findings) session.Note(gap.message);
   }
-  if (!obstacles.empty()) return obstacles;
-  for (const rules::DrainLimit& limit : limits.Limits()) {
-    if (const rules::Objection objection = limit.Against(nodes)) obstacles.push_back(objection->message);
-  }
-  return obstacles;
-}
-
-std::vector<std::string> Unsettled(const ClusterView& cluster, const Survey& survey, const std::string& ns) {
-  std::vector<std::string> obstacles;
-  const auto examine = [&](const rules::Group& group) {
-    std::string state = group.unknown.value_or(rules::DescribeUnavailable(group));
-    if (group.unusable) state = group.unusable->message;
-    if (state.empty() && group.switching_over) state = "it is moving its primary";
-    if (state.empty() || group.stopping) return;
-    for (const rules::Member& member : group.members) {
-      if (const auto root = rules::FindRootCause(*cluster.Nodes(), group, member, cluster.VolumesIn(group.ns)))
-        state += fmt::format("; {} {} ({})", member.name, root->cause, root->remedy);
-    }
-    obstacles.push_back(fmt::format("group {}: {}", group.Key(), state));
-  };
-  for (const GroupView& view : survey.groups) examine(view.group);
-  examine(StaticEtcd(cluster, ns));
-  for (const BudgetView& view : survey.budgets) {
-    if (!view.pods.empty() && view.spare > 0 && (!view.budget->observed || view.budget->disruptions_allowed <= 0))
-      obstacles.push_back(fmt::format("PodDisruptionBudget {} allows no disruption now", view.budget->Key()));
-  }
-  return obstacles;
+  return session.Print(*report, report->blocked.empty() ? Exit::kDone : Exit::kFoundFault);
 }
 
 }  // namespace
@@ -124,18 +63,9 @@ Result<PlanReport> Plan(const ClusterView& cluster, const std::string& ns, const
   return report;
 }
 
-Result<WaitReport> CheckNextWave(const ClusterView& cluster, const std::string& ns, const NodeChoice& choice) {
-  const auto survey = SurveyCluster(cluster, ns);
-  if (!survey) return survey.error();
-  // A plan can come with a warning. This answer is a bare yes.
-  for (const Finding& gap : survey->gaps) {
-    if (gap.subject == kube::kBudgets.kind || gap.subject == kube::kReplicaGroups.kind) return Error{gap.message};
-  }
-  if (choice.Empty()) return WaitReport{{}, Unsettled(cluster, *survey, ns)};
-  const auto nodes = ChooseNodes(*cluster.Nodes(), choice);
-  if (!nodes) return nodes.error();
-  return WaitReport{NamesOf(*cluster.Nodes(), *nodes),
-                    ObstaclesToWave(cluster, DrainRules(cluster, *survey, ns).Limits(), *nodes)};
+Subcommand PlanCommand() {
+  return MakeCommand("plan", "The fewest safe waves in which to drain nodes; exits with 3 if some node is blocked",
+                     RunPlan);
 }
 
 }  // namespace ballast::cli

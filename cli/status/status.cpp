@@ -9,7 +9,7 @@
 namespace ballast::cli {
 namespace {
 
-GroupRow Describe(ClusterView& cluster, const GroupView& view, const MemberVolumes& volumes) {
+GroupRow Describe(const ClusterView& cluster, const GroupView& view, const MemberVolumes& volumes) {
   const rules::Group& group = view.group;
   GroupRow row = Tabulate(cluster, view);
   for (const Finding& finding : GroupFindings(cluster, view)) row.notes.push_back(finding.message);
@@ -26,25 +26,32 @@ GroupRow Describe(ClusterView& cluster, const GroupView& view, const MemberVolum
   return row;
 }
 
-}  // namespace
+struct StatusOptions {
+  std::vector<std::string> groups;
 
-Result<std::vector<GroupRow>> GroupStatus(ClusterView& cluster, const std::string& ns,
-                                          const std::vector<std::string>& names) {
+  void Declare(Flags& flags) { flags.Add("group", groups, "Default: every group"); }
+};
+
+Result<Exit> RunStatus(const StatusOptions& options, Session& session) {
+  const ClusterView cluster = session.View();
+  const std::string ns = session.NamespaceOrContexts();
   cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kNodes}, ns);
-  std::vector<GroupView> views;
-  for (const api::GroupPtr& group : cluster.Groups(ns)) {
-    if (names.empty() || std::ranges::count(names, group->name) > 0) views.push_back(Assess(cluster, group));
-  }
+  const std::vector<GroupView> views = AssessGroups(cluster, ns, options.groups);
   const MemberVolumes volumes(cluster, views);
   std::vector<GroupRow> rows;
   rows.reserve(views.size());
   for (const GroupView& view : views) rows.push_back(Describe(cluster, view, volumes));
-  for (const std::string& name : names) {
-    if (std::ranges::count(rows, name, &GroupRow::name) == 0) {
+  for (const std::string& name : options.groups) {
+    if (std::ranges::count(rows, name, &GroupRow::name) == 0)
       return Error{"there is no ReplicaGroup " + kube::Key(ns, name)};
-    }
   }
-  return rows;
+  return session.Print(rows);
+}
+
+}  // namespace
+
+Subcommand StatusCommand() {
+  return MakeCommand("status", "Each group's members by zone and node, its primary, and how many may go", RunStatus);
 }
 
 }  // namespace ballast::cli

@@ -68,15 +68,18 @@ void Flags::AddParsed(const std::string& name, const std::string& shown_default,
   app_->add_option(name, store, help)->type_name("VALUE")->default_str(shown_default);
 }
 
+void Flags::AddIndex(const std::string& name, std::size_t shown_default, const std::vector<std::string>& names,
+                     const std::string& help, std::function<void(std::size_t)> store) {
+  AddParsed(name, names.at(shown_default), help, [names, store = std::move(store)](const std::string& text) -> Status {
+    const auto found = std::ranges::find(names, text);
+    if (found == names.end()) return Error{fmt::format("\"{}\" is not one of {}", text, Join(names))};
+    store(found - names.begin());
+    return {};
+  });
+}
+
 void Flags::AddLogLevel(log::Level& level) {
-  static const std::vector<std::string> kNames{"debug", "info", "warn", "error"};
-  AddParsed("--log-level", kNames.at(static_cast<int>(level)), "One of " + Join(kNames),
-            [&level](const std::string& text) -> Status {
-              const auto found = std::ranges::find(kNames, text);
-              if (found == kNames.end()) return Error{fmt::format("\"{}\" is not one of {}", text, Join(kNames))};
-              level = static_cast<log::Level>(found - kNames.begin());
-              return {};
-            });
+  AddChoice("--log-level", level, {"debug", "info", "warn", "error"}, "One of debug, info, warn, error");
 }
 
 Flags Flags::AddCommand(const std::string& name, const std::string& description) {
@@ -90,10 +93,11 @@ std::optional<int> Flags::Parse(int argc, const char* const* argv) {
   std::vector<std::string> reversed;
   for (int i = argc - 1; i > 0; --i) {
     std::string argument = argv[i];
-    // CLI11 would take the word after "--flag=" as the flag's value.
-    if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
-      argument.pop_back();
-      reversed.emplace_back();
+    // CLI11 would take the word after "--flag=" as the flag's value, and "=json" as that of "-o=json".
+    const std::size_t sign = argument.find('=');
+    if (argument.starts_with("--") ? sign == argument.size() - 1 : argument.starts_with('-') && sign == 2) {
+      reversed.push_back(argument.substr(sign + 1));
+      argument.resize(sign);
     }
     reversed.push_back(std::move(argument));
   }

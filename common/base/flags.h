@@ -31,6 +31,12 @@ class Flags {
   // A value of any other type: `parse` stores it, or says what is wrong with it.
   void AddParsed(const std::string& name, const std::string& shown_default, const std::string& help,
                  std::function<Status(const std::string&)> parse);
+  // One of `names`, which are in the order of the enum's values.
+  template <class Enum>
+  void AddChoice(const std::string& name, Enum& value, const std::vector<std::string>& names, const std::string& help) {
+    AddIndex(name, static_cast<std::size_t>(value), names, help,
+             [&value](std::size_t index) { value = static_cast<Enum>(index); });
+  }
   void AddLogLevel(log::Level& level);
 
   // A subcommand; this object's flags may stand before or after it.
@@ -42,6 +48,9 @@ class Flags {
 
  private:
   explicit Flags(std::shared_ptr<CLI::App> app) : app_(std::move(app)) {}
+  void AddIndex(const std::string& name, std::size_t shown_default, const std::vector<std::string>& names,
+                const std::string& help, std::function<void(std::size_t)> store);
+
   std::shared_ptr<CLI::App> app_;
 };
 

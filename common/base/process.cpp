@@ -12,7 +12,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/files.h"
-#include "common/base/pipe.h"
 #include "common/base/program.h"
 
 namespace ballast {
@@ -105,32 +104,6 @@ std::optional<int> Process::Wait(Duration timeout) {
     }
   }
   return exit_code_;
-}
-
-Result<CommandOutput> RunCommand(const Command& command, Duration timeout, ChildErrors child_errors) {
-  const auto output = Pipe::Open();
-  if (!output) return output.error();
-  const auto errors = Pipe::Open();
-  if (!errors) return errors.error();
-  auto process =
-      Process::Start(command, output->Inlet(), child_errors == ChildErrors::kShown ? STDERR_FILENO : errors->Inlet());
-  if (!process) return process.error();
-
-  // The end is the process's, not the pipes': a browser that it opened may keep those for hours.
-  const MonoTime deadline = MonoNow() + timeout;
-  CommandOutput ran;
-  while (true) {
-    const auto exit_code = process->Wait(0s);
-    const std::string more_errors = errors->Take(0s);
-    ran.errors += more_errors;
-    ran.output += output->Take(exit_code || !more_errors.empty() ? 0ms : kPollInterval);
-    if (exit_code) {
-      ran.exit_code = *exit_code;
-      return ran;
-    }
-    if (MonoNow() >= deadline)
-      return Error{fmt::format("{} did not finish in {}", command.arguments[0], FormatDuration(timeout))};
-  }
 }
 
 }  // namespace ballast

@@ -9,7 +9,7 @@
 #include "common/base/result.h"
 #include "common/base/time.h"
 
-// Child processes, such as the credential plugin of a kubeconfig. A Process is for one thread.
+// Child processes, such as the plugin's kubectl. A Process is for one thread.
 namespace ballast {
 
 struct Command {
@@ -38,17 +38,5 @@ class Process {
   pid_t id_;
   std::optional<int> exit_code_;
 };
-
-struct CommandOutput {
-  int exit_code = 0;
-  std::string output;
-  std::string errors;
-};
-
-enum class ChildErrors { kCollected, kShown };  // shown: on this program's standard error, as they come
-
-// Runs a command to its end. It is an error if it cannot start or outlasts `timeout`.
-Result<CommandOutput> RunCommand(const Command& command, Duration timeout,
-                                 ChildErrors child_errors = ChildErrors::kCollected);
 
 }  // namespace ballast

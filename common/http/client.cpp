@@ -212,7 +212,6 @@ Result<Client> Client::Create(ClientOptions options) {
     config.set_max_redirects(0);
     config.set_tlsext_sni_enabled(!by_address);
     config.set_ssl_context_callback([tls](boost::asio::ssl::context& context) { tls->Apply(context.native_handle()); });
-    if (!options.proxy_url.empty()) config.set_proxy(web::web_proxy(web::uri(options.proxy_url)));
     // cpprestsdk hands an IPv6 host's brackets to the resolver, but finds the port without them.
     const web::uri base(
         fmt::format("{}://{}:{}{}", url->tls ? "https" : "http", url->address.host, url->address.port, url->path));

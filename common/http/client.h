@@ -25,7 +25,6 @@ struct ClientOptions {
   std::function<Result<ClientTls>()> tls;
   enum class Verify { kChainAndName, kNothing } verify = Verify::kChainAndName;
   std::string server_name;  // the name to expect in the certificate, when it is not the URL's host
-  std::string proxy_url;
 };
 
 struct Call {

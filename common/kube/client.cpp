@@ -78,22 +78,16 @@ std::string PathOf(const ObjectRef& target) {
   return path;
 }
 
-Client::Client(Transport transport, std::shared_ptr<Credentials> credentials, const Config& config,
-               const std::string& program)
+Client::Client(Transport transport, std::shared_ptr<Credentials> credentials, std::string ns, std::string program)
     : transport_(std::move(transport)),
       credentials_(std::move(credentials)),
-      headers_(config.impersonation),
-      program_(program),
-      ns_(config.ns) {
-  headers_.emplace_back("User-Agent", fmt::format("{}/{}", program, Version()));
-}
+      program_(std::move(program)),
+      ns_(std::move(ns)) {}
 
 Result<Client> Client::Create(const Config& config, const std::string& program) {
-  if (config.unsupported) {
-    return Error{
-        fmt::format("kubeconfig: {} is not supported; use a token, a client certificate or an exec plugin, "
-                    "and no proxy but an http:// one",
-                    *config.unsupported)};
+  if (!config.unsupported.empty()) {
+    return Error{fmt::format("kubeconfig: {} is not supported; use a token or a client certificate, and no proxy",
+                             *config.unsupported.begin())};
   }
   const auto credentials = std::make_shared<Credentials>(config);
   const auto tls = [credentials, ca = config.ca]() -> Result<http::ClientTls> {
@@ -101,29 +95,26 @@ Result<Client> Client::Create(const Config& config, const std::string& program) 
     if (!pem) return pem.error().Within("certificate-authority");
     // An empty CA would mean the system's roots.
     if (pem->empty() && !ca.empty()) return Error{"certificate-authority: " + ca.file + " is empty"};
-    return http::ClientTls{*pem, credentials->Last().pair};
+    const auto current = credentials->Get();
+    if (!current) return current.error();
+    return http::ClientTls{*pem, current->pair};
   };
-  // Mistakes in files are reported now. A plugin may need the network, so it first runs with the first request,
-  // unless a person is waiting: they should be asked once, and before anything else is on their screen.
-  if (!config.exec || config.exec->attended) {
-    if (const auto current = credentials->Get(); !current) return current.error();
-  }
   const auto material = tls();
   if (!material) return material.error();
   if (const Status status = http::CheckTlsMaterial(material->pair, material->ca); !status)
     return status.error().Within("kubeconfig");
 
   using Verify = http::ClientOptions::Verify;
-  auto http =
-      http::Client::Create({config.server, tls, config.skip_verification ? Verify::kNothing : Verify::kChainAndName,
-                            config.server_name, config.proxy_url});
+  auto http = http::Client::Create(
+      {config.server, tls, config.skip_verification ? Verify::kNothing : Verify::kChainAndName, config.server_name});
   if (!http) return http.error();
-  return Client(std::bind_front(&http::Client::Stream, *std::move(http)), credentials, config, program);
+  return Client(std::bind_front(&http::Client::Stream, *std::move(http)), credentials, config.ns, program);
 }
 
-Client Client::Through(Transport transport, const std::string& ns, const std::string& program) {
-  const Config anonymous{.ns = ns};
-  return {std::move(transport), std::make_shared<Credentials>(anonymous), anonymous, program};
+Client Client::Through(std::function<Result<http::Response>(const http::Call&)> send, const std::string& ns,
+                       const std::string& program) {
+  return {[send = std::move(send)](const http::Call& call, const auto& /*receive*/) { return send(call); },
+          std::make_shared<Credentials>(Config()), ns, program};
 }
 
 Result<Client> Client::Connect(const ConfigSource& source, const std::string& program) {
@@ -154,7 +145,7 @@ Result<http::Response> Client::Exchange(http::Call call, const std::function<boo
   constexpr int kAttempts = 10;
   const MonoTime deadline = MonoNow() + call.timeout;
   call.stop = stop_;
-  call.headers.insert(call.headers.end(), headers_.begin(), headers_.end());
+  call.headers.emplace_back("User-Agent", fmt::format("{}/{}", program_, Version()));
   const std::size_t common_headers = call.headers.size();
   for (int attempt = 1;; ++attempt) {
     const auto credentials = credentials_->Get();

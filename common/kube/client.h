@@ -43,11 +43,9 @@ class Client {
  public:
   static Result<Client> Create(const Config& config, const std::string& program);
   static Result<Client> Connect(const ConfigSource& source, const std::string& program);
-  // Takes a call to the API server, in the manner of http::Client::Stream.
-  using Transport =
-      std::function<Result<http::Response>(const http::Call&, const std::function<bool(std::string_view)>& receive)>;
-  // For a transport that adds the credentials itself.
-  static Client Through(Transport transport, const std::string& ns, const std::string& program);
+  // For a proxy that adds the credentials itself. Such a client cannot watch.
+  static Client Through(std::function<Result<http::Response>(const http::Call&)> send, const std::string& ns,
+                        const std::string& program);
 
   // A copy whose calls have another deadline (10 s by default), or end early on `stop`.
   Client WithTimeout(Duration timeout) const;
@@ -84,8 +82,11 @@ class Client {
   Status Watch(const Scope& scope, const WatchCall& watch, const std::function<bool(std::string_view)>& receive) const;
 
  private:
-  Client(Transport transport, std::shared_ptr<Credentials> credentials, const Config& config,
-         const std::string& program);
+  // Takes a call to the API server, in the manner of http::Client::Stream.
+  using Transport =
+      std::function<Result<http::Response>(const http::Call&, const std::function<bool(std::string_view)>& receive)>;
+
+  Client(Transport transport, std::shared_ptr<Credentials> credentials, std::string ns, std::string program);
   // These return the last reply, whatever its status.
   Result<http::Response> Ask(http::Call call) const;
   Result<http::Response> Exchange(http::Call call, const std::function<bool(std::string_view)>& receive) const;
@@ -94,7 +95,6 @@ class Client {
 
   Transport transport_;
   std::shared_ptr<Credentials> credentials_;
-  http::Headers headers_;
   std::string program_;
   std::string ns_;
   Duration timeout_ = 10s;

@@ -64,57 +64,20 @@ Status LoadCluster(const Entry& cluster, Config& config) {
   if (!config.server.empty() && config.server.find("://") == std::string::npos) config.server.insert(0, "https://");
   if (const auto url = http::ParseUrl(config.server); !url) return url.error().Within("server");
   config.server_name = cluster.json["tls-server-name"].Text();
-  config.proxy_url = cluster.json["proxy-url"].Text();
-  if (!config.proxy_url.empty() && !config.proxy_url.starts_with("http://"))
-    config.unsupported = "a proxy-url that does not start with http://";
+  if (!cluster.json["proxy-url"].Text().empty()) config.unsupported.insert("proxy-url");
   config.skip_verification = cluster.json["insecure-skip-tls-verify"].IsTrue();
   return cluster.Load("certificate-authority", config.ca);
 }
 
-Result<ExecPlugin> LoadPlugin(const Entry& user, const Entry& cluster) {
-  const JsonView json = user.json["exec"];
-  const std::string program = json["command"].String();
-  if (program.empty()) return Error{"exec needs a command"};
-  ExecPlugin plugin{
-      .command = {{program.find('/') == std::string::npos ? program : user.Path(program)}},
-      .api_version = json["apiVersion"].String("client.authentication.k8s.io/v1"),
-      .install_hint = json["installHint"].String(),
-      .wants_cluster_info = json["provideClusterInfo"].IsTrue(),
-      .cluster_config =
-          cluster.json["extensions"].Find("name", "client.authentication.k8s.io/exec")["extension"].Dump()};
-  const std::string_view mode = json["interactiveMode"].Text();
-  if (mode == "Never") {
-    plugin.input = ExecPlugin::Input::kNever;
-  } else if (mode == "Always") {
-    plugin.input = ExecPlugin::Input::kAlways;
-  } else if (!mode.empty() && mode != "IfAvailable") {
-    return Error{fmt::format("interactiveMode \"{}\" is not Never, IfAvailable or Always", mode)};
-  }
-  for (const JsonView argument : json["args"].Items()) plugin.command.arguments.push_back(Scalar(argument));
-  for (const JsonView variable : json["env"].Items()) {
-    plugin.command.environment.push_back(variable["name"].String() + "=" + Scalar(variable["value"]));
-  }
-  return plugin;
-}
-
-Status LoadUser(const Entry& user, const Entry& cluster, Config& config) {
-  for (const char* field : {"auth-provider", "username", "as-user-extra"}) {
-    if (user.json[field]) config.unsupported = field;
+Status LoadUser(const Entry& user, Config& config) {
+  for (const char* field : {"username", "as", "as-uid", "as-groups", "as-user-extra", "auth-provider", "exec"}) {
+    if (user.json[field]) config.unsupported.insert(field);
   }
   if (Status status = user.Load("client-certificate", config.certificate); !status) return status;
   if (Status status = user.Load("client-key", config.key); !status) return status;
   if (config.certificate.empty() != config.key.empty()) return Error{"client-certificate and client-key go together"};
   config.token = {Scalar(user.json["token"]), user.Path(user.json["tokenFile"].Text())};
-  if (user.json["as"]) config.impersonation.emplace_back("Impersonate-User", user.json["as"].Text());
-  if (user.json["as-uid"]) config.impersonation.emplace_back("Impersonate-Uid", Scalar(user.json["as-uid"]));
-  const auto groups = user.json["as-groups"].Strings();
-  // cpprestsdk would join repeated headers into one.
-  if (groups.size() > 1) config.unsupported = "more than one of as-groups";
-  if (!groups.empty()) config.impersonation.emplace_back("Impersonate-Group", groups[0]);
-  if (!user.json["exec"]) return {};
-  const auto plugin = LoadPlugin(user, cluster);
-  if (plugin) config.exec = *plugin;
-  return plugin;
+  return {};
 }
 
 Result<Config> SelectContext(const std::vector<File>& files, std::string name) {
@@ -134,8 +97,7 @@ Result<Config> SelectContext(const std::vector<File>& files, std::string name) {
   if (user_name.empty()) return config;
   const auto user = FindEntry(files, "user", user_name);
   if (!user) return user.error();
-  if (const Status status = LoadUser(*user, *cluster, config); !status)
-    return status.error().Within("user " + user_name);
+  if (const Status status = LoadUser(*user, config); !status) return status.error().Within("user " + user_name);
   return config;
 }
 
@@ -168,13 +130,16 @@ Result<Config> InClusterConfig(const std::string& host, const std::string& port,
                 .ns = std::string(Trim(*ns))};
 }
 
-Result<Config> LoadConfig(const ConfigSource& source) {
-  std::vector<std::string> paths = Split(Environment("KUBECONFIG").value_or(""), ':');
-  if (!source.kubeconfig.empty()) paths = {source.kubeconfig};
+std::vector<std::string> KubeconfigPaths(const ConfigSource& source) {
+  if (!source.kubeconfig.empty()) return {source.kubeconfig};
+  if (const auto listed = Environment("KUBECONFIG")) return Split(*listed, ':');
   const std::string in_home = Environment("HOME").value_or("") + "/.kube/config";
-  if (paths.empty() && source.try_home && !IsMissing(in_home)) paths = {in_home};
-  if (!paths.empty()) return LoadKubeconfigs(paths, source.context);
+  if (source.try_home && !IsMissing(in_home)) return {in_home};
+  return {};
+}
 
+Result<Config> LoadConfig(const ConfigSource& source) {
+  if (const auto paths = KubeconfigPaths(source); !paths.empty()) return LoadKubeconfigs(paths, source.context);
   const auto host = Environment("KUBERNETES_SERVICE_HOST");
   if (!host) return Error{"no cluster is configured: pass --kubeconfig, set KUBECONFIG, or run inside a pod"};
   return InClusterConfig(*host, Environment("KUBERNETES_SERVICE_PORT").value_or(""),

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "common/base/process.h"
 #include "common/base/result.h"
-#include "common/http/message.h"
 
 // Finds the API server and our credentials, in kubeconfigs or the pod's service account. It makes no network call.
 namespace ballast::kube {
@@ -20,33 +18,17 @@ struct Material {
   Result<std::string> Read() const;
 };
 
-// How long a person may take to sign in, such as through a browser on another device.
-constexpr Duration kTimeToSignIn = 15min;
-
-struct ExecPlugin {
-  Command command;
-  std::string api_version;
-  std::string install_hint;
-  bool wants_cluster_info = false;
-  std::string cluster_config;  // JSON, from the cluster's exec extension
-  enum class Input { kNever, kIfAvailable, kAlways } input = Input::kIfAvailable;
-  bool attended = false;  // a person runs this program, so the plugin may talk to them
-};
-
 // How to reach the API server, and as whom.
 struct Config {
   std::string server;
   std::string server_name;
-  std::string proxy_url;
   bool skip_verification = false;
   Material ca;
   Material certificate;
   Material key;
   Material token;
-  std::optional<ExecPlugin> exec;
-  http::Headers impersonation;
   std::string ns = "default";
-  Problem unsupported;  // a setting that kubectl can follow and Client cannot
+  std::set<std::string> unsupported;  // the fields that kubectl can follow and Client cannot
 };
 
 struct ConfigSource {
@@ -55,6 +37,8 @@ struct ConfigSource {
   bool try_home = false;   // ~/.kube/config comes before the service account, as for kubectl
 };
 
+// The kubeconfigs to merge; none means the service account.
+std::vector<std::string> KubeconfigPaths(const ConfigSource& source);
 Result<Config> LoadConfig(const ConfigSource& source);
 
 // Merges the files as kubectl does: the first to define a name wins.

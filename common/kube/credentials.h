@@ -4,12 +4,13 @@
 #include <string>
 
 #include "common/base/mutex.h"
+#include "common/base/time.h"
 #include "common/http/tls.h"
 #include "common/kube/config.h"
 
 namespace ballast::kube {
 
-// The token and client certificate of a Config, kept current as files rotate and plugins' answers expire. Thread-safe.
+// The token and client certificate of a Config, kept current as their files rotate. Thread-safe.
 class Credentials {
  public:
   struct Current {
@@ -20,21 +21,16 @@ class Credentials {
   explicit Credentials(Config config) : config_(std::move(config)) {}
 
   Result<Current> Get();
-  // What Get last returned. It never waits for a plugin.
-  Current Last();
-  // After a 401: the next Get asks again.
+  // After a 401: the next Get reads the files again.
   void Expire();
 
  private:
   Result<Current> FromFiles() const;
-  Result<Current> FromPlugin(Current current) REQUIRES(loading_);
 
   const Config config_;
-  Mutex loading_;  // held while a plugin runs, and taken before reading_
-  std::optional<MonoTime> loaded_at_ GUARDED_BY(loading_);
-  Duration good_for_ GUARDED_BY(loading_){};
-  Mutex reading_;
-  Current current_ GUARDED_BY(reading_);
+  Mutex mutex_;
+  std::optional<Current> current_ GUARDED_BY(mutex_);
+  MonoTime good_until_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ballast::kube

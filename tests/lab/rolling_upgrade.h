@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/base/process.h"
 #include "tests/lab/provisioner.h"
+#include "tests/lab/service.h"
 #include "tests/lab/simulated_kubelet.h"
 
 // A rehearsal of the manual's upgrade, for its test and for the benchmark that compares it with one node at a time.

@@ -5,7 +5,9 @@
 
 #include <filesystem>
 
+#include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/base/pipe.h"
 #include "common/base/text.h"
 #include "common/http/client.h"
 #include "tests/lab/await.h"
@@ -67,6 +69,31 @@ void Service::AwaitOk(const std::string& url) {
         2min);
   } catch (const std::runtime_error& failure) {
     throw std::runtime_error(fmt::format("{}: {}\n{}\n{}", command_.arguments[0], failure.what(), last, LogTail()));
+  }
+}
+
+Result<CommandOutput> RunCommand(const Command& command, Duration timeout) {
+  const auto output = Pipe::Open();
+  if (!output) return output.error();
+  const auto errors = Pipe::Open();
+  if (!errors) return errors.error();
+  auto process = Process::Start(command, output->Inlet(), errors->Inlet());
+  if (!process) return process.error();
+
+  // The end is the process's, not the pipes': what it left running may keep those for hours.
+  const MonoTime deadline = MonoNow() + timeout;
+  CommandOutput ran;
+  while (true) {
+    const auto exit_code = process->Wait(0s);
+    const std::string more_errors = errors->Take(0s);
+    ran.errors += more_errors;
+    ran.output += output->Take(exit_code || !more_errors.empty() ? 0ms : 5ms);
+    if (exit_code) {
+      ran.exit_code = *exit_code;
+      return ran;
+    }
+    if (MonoNow() >= deadline)
+      return Error{fmt::format("{} did not finish in {}", command.arguments[0], FormatDuration(timeout))};
   }
 }
 

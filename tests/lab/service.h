@@ -39,6 +39,15 @@ class Service {
   std::optional<Process> process_;
 };
 
+struct CommandOutput {
+  int exit_code = 0;
+  std::string output;
+  std::string errors;
+};
+
+// Runs a command to its end. It is an error if it cannot start or outlasts `timeout`.
+Result<CommandOutput> RunCommand(const Command& command, Duration timeout);
+
 // Runs a command that must succeed, and returns its output.
 std::string Run(std::vector<std::string> arguments);
 

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "tests/support/cluster_test.h"
@@ -30,11 +28,6 @@ users: [{{name: u, user: {{{}}}}}])",
     return review ? (*review)["status"]["userInfo"]["username"].String() : review.error().message;
   }
 
-  std::string Plugin(const std::string& script) {
-    std::filesystem::permissions(folder.Write("plugin", "#!/bin/sh\n" + script), std::filesystem::perms::owner_all);
-    return "exec: {command: ./plugin, args: [first], env: [{name: WHO, value: tenant}], provideClusterInfo: true}";
-  }
-
   Folder folder;
 };
 
@@ -54,23 +47,6 @@ TEST_F(ClientTest, SignsInWithAClientCertificate) {
                                        EncodeBase64(pair.certificate), EncodeBase64(pair.key)))),
             "operator");
 }
-
-TEST_F(ClientTest, RunsAnExecPluginOnceForManyRequests) {
-  const kube::Client client = Connect(Plugin(R"sh(echo "$1 $KUBERNETES_EXEC_INFO" >> "$(dirname "$0")/calls"
-echo "{\"status\":{\"token\":\"$WHO-token\"}}")sh"));
-  EXPECT_EQ(WhoAmI(client), "tenant");
-  EXPECT_EQ(WhoAmI(client), "tenant");
-  EXPECT_THAT(Split(Must(ReadFile(folder.Path("calls"))), '\n'),
-              testing::ElementsAre(
-                  testing::AllOf(testing::StartsWith("first {"), HasSubstr(R"("server":"https://127.0.0.1:6443")"))));
-}
-
-TEST_F(ClientTest, PassesOnWhyAnExecPluginFailed) {
-  EXPECT_THAT(WhoAmI(Connect(Plugin("echo 'your sign-in has expired' >&2; exit 3"))),
-              HasSubstr("exit code 3: your sign-in has expired"));
-}
-
-TEST_F(ClientTest, Impersonates) { EXPECT_EQ(WhoAmI(Connect("token: admin-token, as: auditor")), "auditor"); }
 
 TEST_F(ClientTest, UsesAServiceAccountFolderOverIpv6) {
   folder.Write("token", kTenantToken);

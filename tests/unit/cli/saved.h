@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/commands.h"
+#include "cli/audit/audit.h"
+#include "cli/plan/plan.h"
 #include "common/base/text.h"
 #include "common/profiles/built_in.h"
 #include "tests/lab/await.h"

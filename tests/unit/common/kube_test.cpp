@@ -166,11 +166,13 @@ TEST_F(KubeconfigTest, NamesWhatIsWrong) {
   EXPECT_THAT(Failure(kContexts), HasSubstr("no cluster named \"k\""));
   EXPECT_THAT(Failure("just text"), HasSubstr("is not a kubeconfig"));
   EXPECT_THAT(Failure(clean + "    client-key-data: '***'\n"), HasSubstr("client-key-data: not valid base64"));
-  EXPECT_THAT(Failure(clean + "    exec: {command: login, interactiveMode: Often}\n"),
-              HasSubstr("interactiveMode \"Often\" is not"));
-  EXPECT_THAT(
-      Client::Connect({folder.Write("config", clean + "    auth-provider: {name: gcp}\n")}, "test").error().message,
-      HasSubstr("auth-provider is not supported; use a token, a client certificate or an exec plugin"));
+}
+
+TEST_F(KubeconfigTest, RefusesWhatOnlyKubectlCanFollow) {
+  for (const std::string field : {"exec", "auth-provider", "as"}) {
+    const std::string path = folder.Write("config", fmt::format("{}    {}: x\n", clean, field));
+    EXPECT_THAT(Client::Connect({path}, "test").error().message, HasSubstr(field + " is not supported"));
+  }
 }
 
 // Any path that a test does not add gets a 404 in plain text, as from a proxy.

@@ -7,11 +7,14 @@
 #include "common/base/pipe.h"
 #include "common/base/text.h"
 #include "tests/lab/await.h"
+#include "tests/lab/service.h"
 
 namespace ballast {
 namespace {
 
+using lab::CommandOutput;
 using lab::Must;
+using lab::RunCommand;
 
 TEST(RunCommand, CollectsMoreThanAPipeHoldsFromBothStreams) {
   const CommandOutput ran =

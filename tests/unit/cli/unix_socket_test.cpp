@@ -1,4 +1,4 @@
-#include "common/http/unix_socket.h"
+#include "cli/cluster/unix_socket.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"
 
-namespace ballast::http {
+namespace ballast::cli {
 namespace {
 
 // The server sends two chunks of a reply, and never the last.
@@ -21,10 +21,10 @@ class UnixSocketTest : public testing::Test {
   }
 
   // The outcome of the first call that finds the server listening.
-  std::string Outcome(const Call& call, const std::function<bool(std::string_view)>& receive = nullptr) const {
+  std::string Outcome(const http::Call& call) const {
     std::string outcome;
     lab::Await("the server", [&] {
-      const auto response = StreamOverUnixSocket(path, call, receive);
+      const auto response = SendOverUnixSocket(path, call);
       outcome = response ? std::to_string(response->status) : response.error().message;
       return outcome != "No such file or directory" && outcome != "Connection refused";
     });
@@ -38,30 +38,13 @@ class UnixSocketTest : public testing::Test {
   std::optional<Process> server_;
 };
 
-TEST_F(UnixSocketTest, StreamsAReplyAsItComes) {
-  std::string seen;
-  EXPECT_EQ(
-      Outcome({.target = "/", .timeout = 1min}, [&](std::string_view piece) { return (seen += piece).size() < 6; }),
-      "200");
-  EXPECT_EQ(seen, "onetwo");
-}
-
 TEST_F(UnixSocketTest, KeepsTheDeadline) {
   EXPECT_EQ(Outcome({.target = "/", .timeout = 100ms}), "no whole reply in 100ms");
 }
 
 TEST_F(UnixSocketTest, KeepsTheLimitOnTheReply) {
-  EXPECT_EQ(Outcome({.target = "/", .timeout = 1min, .reply_limit = Bytes{5}}), "the reply is larger than 5 bytes");
-}
-
-TEST_F(UnixSocketTest, CanBeCancelled) {
-  std::stop_source stop;
-  const auto cancel = [&](std::string_view) {
-    stop.request_stop();
-    return true;
-  };
-  EXPECT_EQ(Outcome({.target = "/", .timeout = 1min, .stop = stop.get_token()}, cancel), "cancelled");
+  EXPECT_EQ(Outcome({.target = "/", .timeout = 1min, .reply_limit = Bytes{5}}), "body limit exceeded");
 }
 
 }  // namespace
-}  // namespace ballast::http
+}  // namespace ballast::cli

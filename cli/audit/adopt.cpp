@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "cli/audit/audit.h"
 #include "cli/cluster/survey.h"
-#include "cli/commands.h"
 #include "cli/output/shell.h"
 #include "cli/output/terminal.h"
 #include "common/api/names.h"

@@ -5,13 +5,12 @@
 #include "cli/cluster/cluster_view.h"
 #include "cli/output/reports.h"
 
-// For the authors of ApplicationProfiles.
 namespace ballast::cli {
+
+Result<Findings> ExplainPod(const ClusterView& cluster, const std::string& ns, const std::string& pod_name);
+Result<Findings> ExplainClaim(const ClusterView& cluster, const std::string& ns, const std::string& claim_name);
 
 // What the extender last read in each member's replies, as it noted in the group's status.
 Findings ExplainAnswers(const GroupView& view);
-
-// A built-in profile as an ApplicationProfile that can be changed and applied.
-Result<std::string> ProfileManifest(const std::string& name);
 
 }  // namespace ballast::cli
