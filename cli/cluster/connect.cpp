@@ -150,8 +150,10 @@ Result<kube::Client> Connect(const kube::ConfigSource& source, const std::string
   const auto config = proxy->Launch(source);
   if (!config) return config.error();
 
-  kube::Client api =
-      kube::Client::Through([proxy](const http::Call& call) { return proxy->Carry(call); }, config->ns, program);
+  // kubectl leaves out the token for a plain HTTP server, such as a local gateway.
+  const kube::Material token = config->server.starts_with("http://") ? config->token : kube::Material();
+  kube::Client api = kube::Client::Through([proxy](const http::Call& call) { return proxy->Carry(call); },
+                                           {.token = token, .ns = config->ns}, program);
   if (!config->unsupported.contains("exec")) return api;
   // kubectl runs the credential plugin with the first request, and a person needs longer than a server.
   const auto version = api.WithTimeout(kTimeToSignIn).Send({.target = "/version"});

@@ -111,10 +111,10 @@ Result<Client> Client::Create(const Config& config, const std::string& program) 
   return Client(std::bind_front(&http::Client::Stream, *std::move(http)), credentials, config.ns, program);
 }
 
-Client Client::Through(std::function<Result<http::Response>(const http::Call&)> send, const std::string& ns,
+Client Client::Through(std::function<Result<http::Response>(const http::Call&)> send, const Config& config,
                        const std::string& program) {
   return {[send = std::move(send)](const http::Call& call, const auto& /*receive*/) { return send(call); },
-          std::make_shared<Credentials>(Config()), ns, program};
+          std::make_shared<Credentials>(config), config.ns, program};
 }
 
 Result<Client> Client::Connect(const ConfigSource& source, const std::string& program) {

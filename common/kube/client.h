@@ -43,8 +43,8 @@ class Client {
  public:
   static Result<Client> Create(const Config& config, const std::string& program);
   static Result<Client> Connect(const ConfigSource& source, const std::string& program);
-  // For a proxy that adds the credentials itself. Such a client cannot watch.
-  static Client Through(std::function<Result<http::Response>(const http::Call&)> send, const std::string& ns,
+  // For a proxy that connects and signs in. Of `config`, only the token and namespace count. It cannot watch.
+  static Client Through(std::function<Result<http::Response>(const http::Call&)> send, const Config& config,
                         const std::string& program);
 
   // A copy whose calls have another deadline (10 s by default), or end early on `stop`.

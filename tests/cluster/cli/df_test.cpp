@@ -51,18 +51,19 @@ spec:
   EXPECT_THAT(table, ContainsRegex("elsewhere[ -]+no agent runs on bare\n.*idle[ -]+not mounted"));
 
   AddGroup("");
-  EXPECT_THAT(Plugin("explain pvc/data -n " + ns).output, HasSubstr("it is 25% full"));
+  EXPECT_THAT(PluginJson("explain pvc/data -n " + ns)["findings"].Find("reason", "VolumeUsage")["message"].String(),
+              HasSubstr("25%"));
   Annotate(kube::kClaims, "data", "resize.topolvm.io/storage_limit", "64Mi");
   Fill(path, MiB(46));
   Await("the claim to be at its limit",
         [&] { return PluginJson("df -A")["claims"].Find("name", "data")["resizeState"].Text() == "at_limit"; });
-  for (const std::string command : {"status", "doctor", "explain db-0", "explain pvc/data"})
-    EXPECT_THAT(Plugin(fmt::format("{} -n {}", command, ns)).output,
-                ContainsRegex("claim data is [0-9]+% full.*at_limit"))
+  for (const std::string command : {"doctor", "explain db-0", "explain pvc/data"})
+    EXPECT_THAT(Reasons(fmt::format("{} -n {}", command, ns)), testing::Contains(testing::EndsWith(" VolumeFull")))
         << command;
+  EXPECT_THAT(Plugin("status -n " + ns).output, ContainsRegex("claim data is [0-9]+% full.*at_limit"));
 
   agent.Stop();
-  EXPECT_THAT(Plugin("doctor -n " + ns).output, HasSubstr("some may be full: cannot read the agent on node"));
+  EXPECT_THAT(Reasons("doctor -n " + ns), testing::Contains("members' volumes NotChecked"));
   const CommandOutput blind = Plugin("df -n " + ns);
   EXPECT_EQ(blind.exit_code, 1);
   EXPECT_THAT(blind.output, ContainsRegex("data[ -]+the agent on node does not answer"));

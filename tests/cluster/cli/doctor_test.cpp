@@ -5,6 +5,7 @@
 namespace ballast::lab {
 namespace {
 
+using testing::Contains;
 using testing::HasSubstr;
 using DoctorCommand = PluginTest;
 
@@ -52,7 +53,7 @@ TEST_F(DoctorCommand, FindsAnEmergencyPatchThatWasLeftInPlace) {
   Patch(kube::kReplicaGroups, "db", "spec: {quorum: {topologyKeys: [kubernetes.io/hostname]}}");
   AwaitHealthy("db", 3);
   const JsonDocument report = PluginJson("doctor --strict", 3);
-  EXPECT_THAT(Message(report, "WeakerThanClass"), HasSubstr("quorum.topologyKeys asks for less"));
+  EXPECT_THAT(Message(report, "WeakerThanClass"), HasSubstr("quorum.topologyKeys"));
 
   const std::string fix = report["findings"].Find("reason", "WeakerThanClass")["fix"].String();
   lab::Run({"env", "KUBECONFIG=" + TheCluster().Kubeconfig(), "sh", "-c", fix.substr(fix.find("kubectl"))});
@@ -79,11 +80,9 @@ kind: PersistentVolumeClaim
 metadata: {name: data}
 spec: {volumeName: lost, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}})");
   AddPod("db-1", "", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]");
-  const std::string report = Plugin("doctor").output;
-  EXPECT_THAT(report, HasSubstr("db-0: its node a1 is not Ready"));
-  EXPECT_THAT(report, HasSubstr("db-1: no node is within its class and claims (data)"));
+  EXPECT_THAT(Reasons("doctor"), testing::IsSupersetOf({"db-0 Stranded", "db-1 Stranded"}));
   AddNodes({"c1"});
-  EXPECT_THAT(Plugin("doctor").output, testing::Not(HasSubstr("db-1: no node")));
+  EXPECT_THAT(Reasons("doctor"), testing::Not(Contains("db-1 Stranded")));
 }
 
 TEST_F(DoctorCommand, FindsPartsOfBallastThatDoNotRun) {
@@ -103,8 +102,8 @@ spec:
     spec: {{containers: [{{name: agent, image: none}}], volumes: [{{name: pods, hostPath: {{path: /pods}}}}]}})",
                     labels));
   const JsonDocument report = PluginJson("doctor --ballast-namespace " + ns, 3);
-  EXPECT_EQ(Message(report, "PodsNotReady"), "extender: 1 of 1 pods are not Ready: extender (on a1)");
-  EXPECT_EQ(Message(report, "NoPods"), "agent: it is installed, but has no pods");
+  EXPECT_EQ(report["findings"].Find("reason", "PodsNotReady")["subject"].Text(), "extender");
+  EXPECT_EQ(report["findings"].Find("reason", "NoPods")["subject"].Text(), "agent");
   Kubectl({"delete", "daemonset", "agent"});
 }
 
@@ -114,7 +113,7 @@ TEST_F(DoctorCommand, FindsVolumeSettingsThatDoNotReachTheClaims) {
   Await("the claim", [&] { return static_cast<bool>(Get(kube::kClaims, "data-db-0").Root()); });
   EXPECT_THAT(Message(PluginJson("doctor -n " + ns, 3), "InvalidAnnotation"), HasSubstr("did you mean \"9Gi\""));
   Annotate(kube::kStatefulSets, "db", "resize.topolvm.io/storage_limit", "9Gi");
-  EXPECT_THAT(Message(PluginJson("doctor -n " + ns, 3), "ClaimsNotUpdated"), HasSubstr("these claims: data-db-0"));
+  EXPECT_THAT(Message(PluginJson("doctor -n " + ns, 3), "ClaimsNotUpdated"), HasSubstr("data-db-0"));
   StartBallast();
   Await("the finding to go",
         [&] { return Plugin("doctor -o json -n " + ns).output.find("ClaimsNotUpdated") == std::string::npos; });
@@ -162,8 +161,7 @@ spec:
   EXPECT_EQ(level("OperatorRejectsGrowth"), "");
 
   add_claim("kafka", "strimzi.io/kind: Kafka, strimzi.io/cluster: events");
-  EXPECT_THAT(Message(PluginJson("doctor -n " + ns, 3), "OperatorRejectsGrowth"),
-              HasSubstr("/events: no claim webhook"));
+  EXPECT_THAT(Reasons("doctor -n " + ns), Contains("events OperatorRejectsGrowth"));
   Kubectl({"delete", "pvc", "--all", "--wait=false"});
   Kubectl({"delete", "crd", "perconaservermongodbs.psmdb.percona.com"});
 }

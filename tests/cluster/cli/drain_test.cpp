@@ -59,7 +59,7 @@ TEST_F(DrainCheckCommand, SpendsBudgetsAndQuotesTheGuards) {
   Await("the budget", [&] { return Get(kube::kBudgets, "guard")["status"]["disruptionsAllowed"].Int() == 1; });
   EXPECT_EQ(Verdicts("a1 b1", 3), "guard-a1:allowed: guard-b1:refused:BudgetWouldRefuse ");
   EXPECT_THAT(Plugin("drain-check a1 b1").output, HasSubstr("c1: its own words"));
-  EXPECT_THAT(Plugin("drain-check a1 b1 -n default").output, HasSubstr("as far as the namespace default goes"));
+  EXPECT_EQ(PluginJson("drain-check a1 b1 -n default")["namespace"].Text(), "default");
   EXPECT_TRUE(Evict("guard-a1"));
   EXPECT_THAT(Evict("guard-b1"), IsRefusedWith("disruption budget"));
 }

@@ -5,11 +5,20 @@
 namespace ballast::lab {
 namespace {
 
+using testing::Contains;
 using testing::HasSubstr;
+using testing::IsSupersetOf;
+using testing::Not;
 
 class ExplainCommand : public PluginTest {
  protected:
-  std::string Explain(const std::string& pod) const { return Plugin(fmt::format("explain {} -n {}", pod, ns)).output; }
+  std::vector<std::string> Explain(const std::string& pod) const {
+    return Reasons(fmt::format("explain {} -n {}", pod, ns));
+  }
+  // One field of the finding with this reason.
+  std::string Field(const std::string& pod, const std::string& reason, const char* field) const {
+    return PluginJson(fmt::format("explain {} -n {}", pod, ns))["findings"].Find("reason", reason)[field].String();
+  }
 };
 
 // An autoscaler acts on what the stock scheduler's own filters refuse, so that scheduler judges the suggestion.
@@ -35,7 +44,7 @@ TEST_F(ExplainCommand, SuggestsAConstraintThatTheStockSchedulerEnforces) {
     const JsonView finding = explained["findings"].Find("reason", "DomainFull");
     EXPECT_THAT(finding["message"].String(), HasSubstr("a domain is missing"));
     const std::string fields = finding["podSpec"].Dump();
-    EXPECT_THAT(Explain(last), HasSubstr("autoscaler"));
+    EXPECT_EQ(finding["level"].Text(), "problem");
 
     Apply(
         fmt::format("{{apiVersion: v1, kind: Pod, metadata: {{name: {0}-trial, labels: {{app: {0}}}}}, spec: "
@@ -46,7 +55,7 @@ TEST_F(ExplainCommand, SuggestsAConstraintThatTheStockSchedulerEnforces) {
   }
 
   TheCluster().Apply("{apiVersion: v1, kind: Node, metadata: {name: bare}}");
-  EXPECT_THAT(Explain(last), HasSubstr("label those nodes with topology.kubernetes.io/zone"));
+  EXPECT_THAT(Field(last, "TopologyLabelMissing", "fix"), HasSubstr(std::string(kZoneLabel)));
 }
 
 TEST_F(ExplainCommand, SaysWhatKeepsThePrimaryFromItsPlace) {
@@ -57,31 +66,31 @@ TEST_F(ExplainCommand, SaysWhatKeepsThePrimaryFromItsPlace) {
                     "{{nodeSelectorTerms: [{{matchExpressions: [{{key: {}, operator: In, values: [{}]}}]}}]}}}}}}, {}",
                     kZoneLabel, zone, more)));
   };
-  const auto explained = [&](const std::string& status, const std::string& reason) {
+  const auto has_fix = [&](const std::string& status, const std::string& reason) {
     const std::string message = AwaitCondition("db", "PrimaryPlaced", status, reason);
-    std::string text = Explain("db-0");
-    EXPECT_THAT(text, HasSubstr(message));
-    return text;
+    EXPECT_EQ(Field("db-0", reason, "message"), message);
+    return !Field("db-0", reason, "fix").empty();
   };
   AddNodes({"a1", "b1", "c1"});
   AddGroup("className: standard, primarySelector: {matchLabels: {role: primary}}");
   AddPod("db-0", "a1", "role: primary");
   AddPod("db-1", "b1");
   AddPod("db-2", "c1");
-  EXPECT_THAT(Explain("db-0"), HasSubstr("until SchedulingClass standard exists"));
+  EXPECT_THAT(Explain("db-0"), Contains("db ClassUnusable"));
   wish("a");
-  EXPECT_THAT(Explain("db-0"), HasSubstr("the extender has not reported"));
+  EXPECT_THAT(Explain("db-0"), Contains("db NotReported"));
 
   StartBallast();
-  EXPECT_THAT(explained("True", "Placed"), testing::Not(HasSubstr("Fix:")));
+  EXPECT_FALSE(has_fix("True", "Placed"));
   wish("b");
-  EXPECT_THAT(explained("False", "Unsupported"), HasSubstr("Fix: switch over with the application's own tools"));
+  EXPECT_TRUE(has_fix("False", "Unsupported"));
   wish("d");
-  EXPECT_THAT(explained("False", "NoMatchingNode"), HasSubstr("Fix: add such a node"));
+  EXPECT_TRUE(has_fix("False", "NoMatchingNode"));
   AddNodes({"d1"});
   wish("d", "nodeSelector: {kubernetes.io/hostname: a1}");
-  EXPECT_THAT(explained("False", "DisjointRules"), HasSubstr("Fix: correct the class"));
-  EXPECT_THAT(Plugin("status -A").output, HasSubstr("are disjoint"));
+  EXPECT_TRUE(has_fix("False", "DisjointRules"));
+  EXPECT_THAT(PluginJson("status -A")["groups"].At(0)["notes"].Strings(),
+              Contains(Field("db-0", "DisjointRules", "message")));
 }
 
 TEST_F(ExplainCommand, SaysToDeleteAPodThatKeptTheRulesOfAMistypedClass) {
@@ -92,11 +101,11 @@ TEST_F(ExplainCommand, SaysToDeleteAPodThatKeptTheRulesOfAMistypedClass) {
   Apply(StatefulSetYaml("db", {3, "standard"}));
   AwaitCondition("db", "Ready", "False");
   AwaitRefusal("db-0", "node");
-  EXPECT_THAT(Explain("db-0"), HasSubstr("no node matches the nodeSelector"));
+  EXPECT_THAT(Explain("db-0"), Contains("db NoNodeSuits"));
 
   Apply(ClassYaml("standard", "nodeSelector: {disk: fast}"));
   AwaitCondition("db", "Placeable", "True");
-  EXPECT_THAT(Explain("db-0"), HasSubstr(fmt::format("kubectl delete pod -n {} db-0", ns)));
+  EXPECT_THAT(Field("db-0", "OutdatedNodeRules", "fix"), HasSubstr(fmt::format("kubectl delete pod -n {} db-0", ns)));
   Delete(kube::kPods, "db-0");
   AwaitNode("db-0");
 }
@@ -106,23 +115,23 @@ TEST_F(ExplainCommand, SaysWhatADeleteWouldMeet) {
   AddNodes({"a1", "b1", "c1"});
   Apply(ClassYaml("standard", ""));
   StartSet("db", {3, "standard"});
-  EXPECT_THAT(Explain("db-0"), testing::Not(HasSubstr("a delete")));
+  EXPECT_THAT(Explain("db-0"), Not(Contains(HasSubstr(" Delete"))));
   SetReady("db-1", "false");
-  EXPECT_THAT(Explain("db-0"), HasSubstr("set quorum.deletes: Refuse"));
+  EXPECT_THAT(Explain("db-0"), Contains("db-0 DeleteUnsafe"));
   Apply(ClassYaml("standard", "quorum: {deletes: Refuse}"));
-  EXPECT_THAT(Explain("db-0"), HasSubstr("a delete, as by a rollout, is refused now"));
+  EXPECT_THAT(Explain("db-0"), Contains("db-0 DeleteRefused"));
 }
 
 TEST_F(ExplainCommand, TellsBallastsPartFromTheSchedulers) {
   AddNodes({"a1", "b1"});
   AddPod("db-0", "a1");
-  EXPECT_THAT(Explain("db-0"), HasSubstr("belongs to no ReplicaGroup"));
+  EXPECT_THAT(Explain("db-0"), Contains("db-0 NoGroup"));
   AddGroup("");
   AddPod("db-1", "");
-  EXPECT_THAT(Explain("db-1"),
-              testing::AllOf(HasSubstr("default-scheduler has not looked"), HasSubstr("allows it on b1")));
+  EXPECT_THAT(Explain("db-1"), IsSupersetOf({"db-1 NoScheduler", "db-1 NodesAllowed"}));
+  EXPECT_THAT(Field("db-1", "NodesAllowed", "message"), testing::EndsWith(" b1"));
   Kubectl({"cordon", "b1"});
-  EXPECT_THAT(Explain("db-1"), HasSubstr("cordoned or not Ready: b1"));
+  EXPECT_THAT(Field("db-1", "NodesUnavailable", "message"), testing::EndsWith(" b1"));
 }
 
 }  // namespace

@@ -48,4 +48,14 @@ JsonDocument PluginTest::PluginJson(const std::string& arguments, int exit_code)
   return Must(JsonDocument::Parse(ran.output));
 }
 
+std::vector<std::string> PluginTest::Reasons(const std::string& arguments) const {
+  const JsonDocument report = Must(JsonDocument::Parse(Plugin(arguments + " -o json").output));
+  std::vector<std::string> reasons;
+  for (const JsonView finding : report["findings"].Items()) {
+    const std::string_view subject = finding["subject"].Text();
+    reasons.push_back(fmt::format("{} {}", subject.substr(subject.find('/') + 1), finding["reason"].Text()));
+  }
+  return reasons;
+}
+
 }  // namespace ballast::lab

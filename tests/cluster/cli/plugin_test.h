@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tests/support/ballast_test.h"
 
@@ -21,6 +22,8 @@ class PluginTest : public BallastTest {
   // The arguments are split at blanks.
   CommandOutput Plugin(const std::string& arguments) const;
   JsonDocument PluginJson(const std::string& arguments, int exit_code = 0) const;
+  // Of the command's findings, whatever it exits with: "SUBJECT REASON", without the namespace.
+  std::vector<std::string> Reasons(const std::string& arguments) const;
 
   std::string kubeconfig;
 };

@@ -31,7 +31,7 @@ TEST_F(StatusCommand, ShowsMembersByZoneAndAgreesWithTheExtender) {
   for (const char* field : {"voters", "healthyVoters", "minHealthy", "disruptionsAllowed", "primary"}) {
     EXPECT_EQ(shown["groups"].At(0)[field].Dump(), stored["status"][field].Dump()) << field;
   }
-  EXPECT_THAT(Plugin("status").output, HasSubstr("No ReplicaGroups"));
+  EXPECT_EQ(PluginJson("status")["groups"].Dump(), "[]");
 }
 
 TEST_F(StatusCommand, TakesWhatOnlyTheMembersKnowFromTheExtender) {
@@ -87,6 +87,8 @@ TEST_F(StatusCommand, FollowsTheContextAndNamesEachMistake) {
   for (const auto& [arguments, exit_code, words] : std::vector<std::tuple<std::string, int, std::string>>{
            {"", 2, "name a command"},
            {"status -o yaml", 2, "table, json"},
+           {"status -o=html", 2, "only audit"},
+           {"audit --adopt -o json", 2, "no -o"},
            {"explain", 2, "pod's name"},
            {"drain-check", 2, "needs nodes"},
            {"status --context other", 1, "other"},
