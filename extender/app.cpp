@@ -103,7 +103,7 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   const TlsFiles& tls = options_.scheduler_tls;
   listening =
       Listen("--scheduler-listen",
-             {options_.scheduler_listen, reporter_.Timed(SchedulerRoutes(placer_, preempter_, catch_up_)),
+             {options_.scheduler_listen, reporter_.Timed(SchedulerRoutes(placer_, preempter_, catch_up_, waker_)),
               tls.certificate.empty() ? nullptr : http::IdentityFromFiles(tls.certificate, tls.key, tls.client_ca),
               kSchedulerWorkers, kSchedulerLimits});
   if (!listening) return listening;

@@ -28,6 +28,7 @@ struct Preempter::Attempt {
   std::vector<PreemptRequest::Candidate> candidates;
   std::vector<rules::PreemptionOption> options;  // in step with `candidates`, once the victims are found
   std::map<std::string, Cause> causes;           // by group
+  Status unchecked;                              // why an option was dropped whose victim could be anybody's member
 
   // Returns whether a refusal stands.
   bool Note(const gate::Verdict& verdict) {
@@ -51,6 +52,7 @@ Result<std::vector<PreemptRequest::Candidate>> Preempter::Preempt(const PreemptR
     if (attempt.candidates.empty() || !cause.enforced)
       reporter_.Refused(Action::kPreemption, group, *request.pod, cause.refusal, cause.enforced);
   }
+  if (attempt.candidates.empty() && !attempt.unchecked) return attempt.unchecked.error();
   return std::move(attempt.candidates);
 }
 
@@ -130,10 +132,12 @@ bool Preempter::Approve(Attempt& attempt, const rules::PreemptionOption& option)
   gate::Disruption disruption{gate::Disruption::Kind::kPreemption};
   std::vector<rules::Group> cached;
   std::map<std::string, kube::PodPtr> victims;  // by group
+  Status looked_up;
   for (const kube::PodPtr& victim : option.victims) {
     disruption.pods.push_back({victim->ns, victim->name, victim->uid});
     // What it cannot look up here is read again below.
     auto found = GroupsWith(view_, api_.Until(attempt.deadline), victim);
+    if (!found) looked_up = found;
     for (rules::Group& group : found ? *std::move(found) : std::vector<rules::Group>()) {
       if (victims.try_emplace(group.Key(), victim).second) cached.push_back(std::move(group));
     }
@@ -160,7 +164,8 @@ bool Preempter::Approve(Attempt& attempt, const rules::PreemptionOption& option)
            {rules::Reason::kStateUnknown, "its quorum cannot be checked: " + verdict.error().message},
            group.quorum.OnlyWarns()});
     }
-    return !attempt.Note(unknown);
+    if (!looked_up) attempt.unchecked = looked_up;
+    return !attempt.Note(unknown) && looked_up;
   }
   if (attempt.Note(*verdict)) return false;
   const MonoTime now = MonoNow();

@@ -19,7 +19,8 @@ class Preempter {
             kube::Client api)
       : view_(view), offers_(offers), reads_(reads), approvals_(approvals), reporter_(reporter), api_(std::move(api)) {}
 
-  // The candidates that the scheduler may choose from. At most one of them has a member among its victims.
+  // The candidates that the scheduler may choose from. At most one of them has a member among its victims. An error
+  // means that there is none, because something could not be checked.
   Result<std::vector<PreemptRequest::Candidate>> Preempt(const PreemptRequest& request);
 
  private:

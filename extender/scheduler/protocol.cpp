@@ -111,12 +111,6 @@ std::string FilterReply(const NodesRequest& request, const Filtered& filtered) {
   return json + "}}";
 }
 
-std::string FilterErrorReply(std::string_view message) {
-  std::string json = R"({"Error":)";
-  AppendQuoted(json, message);
-  return json + "}";
-}
-
 std::string PrioritizeReply(const NodesRequest& request, std::span<const int> scores) {
   std::string json = "[";
   for (std::size_t i = 0; i < scores.size(); ++i) {

@@ -48,8 +48,6 @@ Result<NodesRequest> ParseNodesRequest(std::string_view body);
 Result<PreemptRequest> ParsePreemptRequest(std::string_view body);
 
 std::string FilterReply(const NodesRequest& request, const Filtered& filtered);
-// The scheduler tries the pod again after a short backoff.
-std::string FilterErrorReply(std::string_view message);
 // Leaves out scores of 0, which the scheduler would only have to decode.
 std::string PrioritizeReply(const NodesRequest& request, std::span<const int> scores);
 std::string PreemptReply(std::span<const PreemptRequest::Candidate> kept);

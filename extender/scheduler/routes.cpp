@@ -1,5 +1,7 @@
 #include "extender/scheduler/routes.h"
 
+#include "common/base/log.h"
+
 namespace ballast::extender {
 namespace {
 
@@ -13,20 +15,24 @@ http::Route Verb(Result<Request> (*parse)(std::string_view), Answer answer) {
 
 }  // namespace
 
-http::Routes SchedulerRoutes(Placer& placer, Preempter& preempter, CatchUp& catch_up) {
+http::Routes SchedulerRoutes(Placer& placer, Preempter& preempter, CatchUp& catch_up, Waker& waker) {
   http::Routes routes;
-  routes["/filter"] = Verb(ParseNodesRequest, [&placer](const NodesRequest& request) {
+  routes["/filter"] = Verb(ParseNodesRequest, [&placer, &waker](const NodesRequest& request) {
     const auto filtered = placer.Filter(request);
-    return http::JsonResponse(filtered ? FilterReply(request, *filtered) : FilterErrorReply(filtered.error().message));
+    if (filtered) return http::JsonResponse(FilterReply(request, *filtered));
+    waker.Unchecked(request.pod);
+    const rules::Refusal refusal{rules::Reason::kStateUnknown, filtered.error().message};
+    return http::JsonResponse(FilterReply(request, {std::vector(request.names.size(), 0), {refusal}}));
   });
   routes["/prioritize"] = Verb(ParseNodesRequest, [&placer](const NodesRequest& request) {
     return http::JsonResponse(PrioritizeReply(request, placer.Prioritize(request)));
   });
   routes["/preempt"] = Verb(ParsePreemptRequest, [&preempter](const PreemptRequest& request) {
     const auto kept = preempter.Preempt(request);
-    // This verb has no error field. Any other status than 200 fails the attempt, and the scheduler retries.
-    return kept ? http::JsonResponse(PreemptReply(*kept))
-                : http::TextResponse(503, "Ballast cannot check quorum now: " + kept.error().message);
+    if (kept) return http::JsonResponse(PreemptReply(*kept));
+    // This verb's answer has no room for a reason.
+    log::Warn("cannot check a preemption", {{"pod", request.pod->Key()}, {"error", kept.error().message}});
+    return http::JsonResponse(PreemptReply({}));
   });
   for (auto& [path, route] : routes) {
     route.handle = [&catch_up, handle = route.handle](const http::Request& call) {

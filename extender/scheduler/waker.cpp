@@ -13,6 +13,8 @@ namespace {
 
 // Changes that concern every waiting pod come in bursts.
 constexpr Duration kGatherBurst = 50ms;
+// As long as the scheduler's own first backoff.
+constexpr Duration kRetryUnchecked = 1s;
 
 }  // namespace
 
@@ -62,6 +64,12 @@ void Waker::Refused(const kube::PodPtr& pod, const PodPlacement& placement, bool
   queue_.Add(pod->Key());
 }
 
+void Waker::Unchecked(const kube::PodPtr& pod) {
+  const Lock lock(mutex_);
+  waiting_[pod->Key()] = std::make_shared<const Waiting>(Waiting{.pod = pod, .unchecked = true});
+  queue_.Add(pod->Key(), kRetryUnchecked);
+}
+
 void Waker::Forget(const kube::Pod& pod) {
   const Lock lock(mutex_);
   if (const auto found = waiting_.find(pod.Key()); found != waiting_.end() && found->second->pod->uid == pod.uid)
@@ -89,7 +97,7 @@ WorkQueue::Outcome Waker::Reconsider(const std::string& key) {
   const auto placement = PodPlacement::Of(view_, api_, pod, offers, view_.Nodes());
   if (!placement) return placement.error();
   // Of the pods that were waiting before this process started, only some wait because of us.
-  if (!waiting->fingerprint && placement->Groups().empty() && !groups::NamesAClass(*pod)) {
+  if (!waiting->fingerprint && !waiting->unchecked && placement->Groups().empty() && !groups::NamesAClass(*pod)) {
     Forget(*pod);
     return WorkQueue::Done();
   }

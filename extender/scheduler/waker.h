@@ -22,14 +22,17 @@ class Waker {
 
   // `unknown_nodes`: some candidates were refused only because the cache lacks them.
   void Refused(const kube::PodPtr& pod, const PodPlacement& placement, bool unknown_nodes);
+  // The pod was refused because nothing could be checked. It is woken once that has passed.
+  void Unchecked(const kube::PodPtr& pod);
   void Forget(const kube::Pod& pod);
 
  private:
   struct Waiting {
     kube::PodPtr pod;
-    std::optional<std::size_t> fingerprint;  // none for a pod that was refused before this process started
+    std::optional<std::size_t> fingerprint;  // none if what stood in its way is not known
     std::optional<std::size_t> node_count;   // set if a new node is news in itself
     std::set<std::string> groups;
+    bool unchecked = false;
   };
 
   void OnPodChange(const kube::PodPtr& before, const kube::PodPtr& after);

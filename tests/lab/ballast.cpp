@@ -103,9 +103,9 @@ profiles: [{{schedulerName: {2}}}]
   if (options.extender_port != 0) {
     config += fmt::format(R"(extenders:
 - {{urlPrefix: "http://127.0.0.1:{}", filterVerb: filter, prioritizeVerb: prioritize, preemptVerb: preempt,
-   weight: 121, nodeCacheCapable: {}}}
+   weight: 121, nodeCacheCapable: {}, ignorable: {}}}
 )",
-                          options.extender_port, options.node_cache_capable);
+                          options.extender_port, options.node_cache_capable, options.ignorable);
   }
   const std::string name = fmt::format("{}-{}", options.name, options.replica);
   return {{{"kube-scheduler", "--secure-port=0", "--config=" + cluster.Files().Write(name + ".yaml", config)}},

@@ -43,6 +43,7 @@ struct SchedulerOptions {
   bool leader_election = false;
   int replica = 0;
   int percentage_of_nodes_to_score = 100;  // 0 for the scheduler's default
+  bool ignorable = false;                  // it goes on without the extender after an error
 };
 
 // A real kube-scheduler.

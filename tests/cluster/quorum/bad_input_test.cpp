@@ -78,11 +78,22 @@ TEST_F(BadInputTest, AnUnreachableApiServerMeansRetriesAndNotReady) {
   Await("the cause",
         [&] { return Readiness().body.find("no answer from https://127.0.0.1:16443") != std::string::npos; });
   EXPECT_EQ(Readiness().status, 503);
-  EXPECT_THAT(
-      Must(Fetch(extender->SchedulerUrl("/filter"), R"({"Pod":{"metadata":{"name":"p"}},"NodeNames":["a1"]})")).body,
-      testing::StartsWith(R"({"Error":"Ballast cannot check quorum now)"));
   const Relay network({kApiPort}, kPort);
   extender->AwaitReady();
+}
+
+TEST_F(BadInputTest, WhatCannotBeCheckedGetsNoNodeEvenFromASchedulerThatIgnoresErrorsAndIsRetried) {
+  constexpr int kPort = 16443;
+  scheduler.reset();
+  scheduler = StartScheduler(TheCluster(), {.ignorable = true});
+  extender.emplace(TheCluster(), ExtenderOptions{.kubeconfig = TheCluster().WriteKubeconfig("late", kPort)});
+  EXPECT_EQ(Readiness().status, 503);
+  AddNodes({"a1"});
+  Apply(PodYaml("web", {.app = "web", .spec = kOurScheduler}));
+  AwaitRefusal("web", "cannot check");
+  const Relay network({kApiPort}, kPort);
+  // By itself, the scheduler would come back to it only after five minutes.
+  EXPECT_EQ(AwaitNode("web"), "a1");
 }
 
 TEST_F(BadInputTest, AMissingCrdIsNamedAndNothingIsApprovedUntilItIsBack) {

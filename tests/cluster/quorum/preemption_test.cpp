@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
+#include "tests/lab/api_proxy.h"
 #include "tests/support/ballast_test.h"
 
 namespace ballast::lab {
 namespace {
 
 using testing::HasSubstr;
+
+constexpr Duration kLongerThanTheSchedulerWaits = 6s;
 
 // Each node has room for one pod.
 class PreemptionTest : public BallastTest {
@@ -32,6 +35,17 @@ class PreemptionTest : public BallastTest {
   void AddFiller(const std::string& node, const std::string& more = {}) {
     Apply(PodYaml("filler-" + node, {.app = "filler", .spec = "nodeName: " + node + ", " + more, .cpu = "1"}));
     SetReady("filler-" + node, "true");
+  }
+
+  // Asks the extender directly, for a pod named "new".
+  bool Offers(const std::string& victim) const {
+    const std::string request =
+        fmt::format(R"({{"Pod":{{"metadata":{{"namespace":"{}","name":"new","uid":"1"}},"spec":{{"priority":1000}}}},)"
+                    R"("NodeNameToMetaVictims":{{"{}":{{"Pods":[{{"UID":"{}"}}]}}}}}})",
+                    ns, NodeOf(victim), Get(kube::kPods, victim)["metadata"]["uid"].Text());
+    const http::Response reply = Must(Fetch(extender->SchedulerUrl("/preempt"), request));
+    EXPECT_EQ(reply.status, 200);
+    return !Must(JsonDocument::Parse(reply.body))["NodeNameToMetaVictims"].Fields().empty();
   }
 
   bool Refused(const std::string& pod) const { return !Events(pod, "PreemptionRefused").empty(); }
@@ -71,12 +85,44 @@ TEST_F(PreemptionTest, APreemptorThatIsTooNewForTheCacheIsToldWhy) {
   FillWithMembers();
   SetReady("db-2", "false");
   AwaitHealthy("db", 2);
-  const std::string request =
-      fmt::format(R"({{"Pod":{{"metadata":{{"namespace":"{}","name":"new","uid":"1"}},"spec":{{"priority":1000}}}},)"
-                  R"("NodeNameToMetaVictims":{{"{}":{{"Pods":[{{"UID":"{}"}}]}}}}}})",
-                  ns, NodeOf("db-0"), Get(kube::kPods, "db-0")["metadata"]["uid"].Text());
-  EXPECT_EQ(Must(Fetch(extender->SchedulerUrl("/preempt"), request)).status, 200);
+  EXPECT_FALSE(Offers("db-0"));
   Await("the refusal", [&] { return Refused("new"); });
+}
+
+TEST_F(PreemptionTest, AVictimWhoseGroupCanBeNeitherLookedUpNorReadIsNotOffered) {
+  ApiProxy proxy(TheCluster());
+  StartExtender({.kubeconfig = proxy.Kubeconfig()});
+  proxy.StallWatches("statefulsets");
+  AddNodes({"a1"}, "1");
+  Apply(StatefulSetYaml("db", {.replicas = 1, .pod = {.spec = "nodeName: a1"}}));
+  AwaitNode("db-0");
+  Await("a read to show that the pod is in no group", [&] { return Offers("db-0"); });
+  proxy.Delay(kLongerThanTheSchedulerWaits);
+  EXPECT_FALSE(Offers("db-0"));
+  proxy.Delay(0s);
+}
+
+TEST_F(PreemptionTest, WhileReadsHangASchedulerThatIgnoresErrorsTakesNoMember) {
+  ApiProxy proxy(TheCluster());
+  StartExtender({.kubeconfig = proxy.Kubeconfig()});
+  FillWithMembers();
+  Apply(GroupYaml("urgent", "replicas: 1"));
+  AwaitGroup("urgent");
+  const std::string members = Kubectl({"get", "pods", "-l", "app=db", "-o", "jsonpath={..metadata}"});
+  scheduler.reset();
+  AddUrgent("first");
+
+  proxy.Delay(kLongerThanTheSchedulerWaits);
+  scheduler = StartScheduler(TheCluster(), {.ignorable = true});
+  AwaitRefusal("first", "Insufficient cpu");
+  EXPECT_FALSE(Get(kube::kPods, "first")["status"]["nominatedNodeName"]);
+  EXPECT_EQ(Kubectl({"get", "pods", "-l", "app=db", "-o", "jsonpath={..metadata}"}), members);
+
+  // The reads were all that stood in its way. A new scheduler tries it again at once.
+  proxy.Delay(0s);
+  scheduler.reset();
+  scheduler = StartScheduler(TheCluster(), {.ignorable = true});
+  AwaitNode("first");
 }
 
 TEST_F(PreemptionTest, AStockSchedulerTakesTwoOfThreeDespiteABudget) {
