@@ -1,4 +1,5 @@
-#include "agent/footprint.h"
+#include <malloc.h>
+
 #include "agent/mounts/kubelet_view.h"
 #include "agent/node_volumes.h"
 #include "agent/usage/metrics.h"
@@ -84,7 +85,9 @@ Result<int> Main(int argc, char** argv) {
   if (!pods_folder) return pods_folder.error();
   settings.agent.pods_folder = *pods_folder;
 
-  ShedStartUpMemory();
+  // The threads allocate too seldom to contend, and each arena would keep its own slack.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
+  static_cast<void>(malloc_trim(0));
   NodeVolumes volumes(*client, settings.agent);
   const auto server = http::Server::Start({settings.metrics, RoutesFor(volumes)});
   if (!server) return server.error().Within("--metrics-listen");

@@ -10,8 +10,8 @@
 #include "cli/doctor_volumes.h"
 #include "cli/findings.h"
 #include "cli/installation.h"
-#include "common/api/definitions.h"
 #include "common/api/names.h"
+#include "common/api/revision.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {
@@ -91,19 +91,14 @@ class Examination {
   }
 
   void CheckDefinitions() {
-    const auto served = cluster_.Api().Send({.target = "/apis/" + std::string(kube::kReplicaGroups.api_version)});
-    if (!served && !served.error().NotFound()) throw std::runtime_error(served.error().message);
-    const auto serves = [&](const kube::Resource& kind) {
-      return served && served->find(kind.plural) != std::string::npos;
-    };
-    if (serves(kube::kReplicaGroups) && serves(kube::kSchedulingClasses)) {
-      if (const auto missing = api::MissingFields(cluster_.Api()); missing && !missing->empty()) {
-        findings_.push_back({Level::kWarning, "DefinitionsOutdated", "CRDs",
-                             "they are an earlier release's, and lack " + Join(*missing),
-                             std::string(api::kUpgradeDefinitions)});
-      } else {
-        findings_.push_back({Level::kOk, "DefinitionsServed", "CRDs", "ReplicaGroup and SchedulingClass are served"});
-      }
+    const auto installed = api::ReadInstalledCrds(cluster_.Api());
+    if (!installed) throw std::runtime_error(installed.error().message);
+    if (*installed == api::InstalledCrds::kCurrent) {
+      findings_.push_back({Level::kOk, "DefinitionsServed", "CRDs", "Ballast's CRDs are served, and are up to date"});
+    } else if (*installed == api::InstalledCrds::kOutdated) {
+      findings_.push_back({Level::kProblem, "DefinitionsOutdated", "CRDs",
+                           "some are missing or older than this release, whose extender is not ready on them",
+                           std::string(api::kApplyCrds)});
     } else if (ExpectsExtender()) {
       findings_.push_back({Level::kProblem, "DefinitionsMissing", "CRDs", "Ballast's CRDs are not installed",
                            "install the chart, or apply its crds folder"});

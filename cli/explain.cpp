@@ -63,9 +63,8 @@ std::optional<rules::Repulsion> Repelled(ClusterView& cluster, const GroupView& 
   const auto selectors = cluster.Profiles().SelectorsOf(view.facts.group->spec);
   if (selectors.empty()) return std::nullopt;
   rules::ApartTerms terms;
-  cluster.Visit({kube::kPods, view.group.ns, selectors.front().ToString()}, [&](JsonView pod) {
-    terms[pod["metadata"]["name"].String()] = rules::ParseApartTerms(pod, selectors.front());
-  });
+  cluster.Visit({kube::kPods, view.group.ns, selectors.front().ToString()},
+                [&](JsonView pod) { terms[pod["metadata"]["name"].String()] = rules::ParseApartTerms(pod); });
   return rules::FindRepulsion(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns), terms);
 }
 

@@ -1,6 +1,7 @@
 # tests/lab/setup installs all of these on Debian 12.
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(absl REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(cpprestsdk REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -13,21 +13,19 @@ ballast_layer(groups groups USES profiles)
 ballast_layer(gate gate USES groups)
 
 target_link_libraries(ballast-base
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL Threads::Threads
-  PRIVATE Boost::headers simdjson::simdjson yaml-cpp CLI11::CLI11 spdlog::spdlog)
+  PUBLIC absl::strings fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL Threads::Threads
+  PRIVATE absl::time Boost::headers cpprestsdk::cpprest simdjson::simdjson yaml-cpp CLI11::CLI11 spdlog::spdlog)
 target_link_libraries(ballast-http PRIVATE Boost::headers cpprestsdk::cpprest)
 if(BALLAST_PLUGIN_ONLY)
   # The plugin serves no metrics, so this file is not compiled.
   set_source_files_properties(http/monitoring.cpp PROPERTIES HEADER_FILE_ONLY ON)
 else()
   target_link_libraries(ballast-http PUBLIC PkgConfig::prometheus)
-  ballast_layer(members members USES profiles)
-  target_link_libraries(ballast-members PRIVATE PkgConfig::mongoc)
 endif()
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS BALLAST_VERSION="${PROJECT_VERSION}")
 # Each of these keeps a large library, and its macros, to itself.
-set_source_files_properties(base/flags.cpp base/json_view.cpp base/log.cpp http/client.cpp http/monitoring.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(base/flags.cpp base/json_view.cpp base/log.cpp base/text.cpp http/client.cpp
+                            http/monitoring.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(BALLAST_SANITIZE STREQUAL "address")
   # cpprestsdk's headers use a stream buffer of char as one of unsigned char.
   set_source_files_properties(http/client.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)

@@ -1,9 +1,13 @@
 ballast_layer(certificates certificates USES kube)
+ballast_layer(peer peer USES http)
+ballast_layer(members members USES profiles peer)
 ballast_layer(cluster cluster USES gate)
 ballast_layer(reporting reporting USES cluster)
 ballast_layer(scheduler scheduler USES reporting)
 ballast_layer(admission admission USES scheduler resize)
 ballast_layer(controllers controllers USES admission operations)
+target_link_libraries(ballast-peer PRIVATE Boost::headers)
+target_link_libraries(ballast-members PRIVATE PkgConfig::mongoc)
 
 add_executable(ballast-extender main.cpp app.cpp options.cpp)
 target_include_directories(ballast-extender PRIVATE ${PROJECT_SOURCE_DIR})

@@ -53,8 +53,8 @@ App::~App() {
   claim_defaults_.Stop();
   delete_waker_.Stop();
   status_.Stop();
+  crds_.Stop();
   election_.Stop();
-  definitions_.Stop();
   catch_up_.Stop();
   waker_.Stop();
   observer_.Stop();
@@ -90,6 +90,7 @@ Status App::Listen(const char* flag, http::ServerOptions options) {
 }
 
 Status App::Start(http::IdentitySource webhook_identity, std::vector<http::ReadinessCheck> checks) {
+  checks.push_back({"crds", [this] { return crds_.Ready(); }});
   checks.push_back({"caches", [this] { return caches_.Health(); }});
   const auto collect = [this] {
     std::vector<prometheus::MetricFamily> families = reporter_.Collect();
@@ -120,7 +121,6 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   observer_.Start();
   waker_.Start();
   catch_up_.Start();
-  definitions_.Start();
   status_.Start();
   discovery_.Start();
   profiles_.Start();
@@ -128,7 +128,7 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   claim_defaults_.Start();
   delete_waker_.Start();
   operations_.Start();
-  election_.Start();
+  crds_.Start();
   return {};
 }
 

@@ -4,20 +4,20 @@
 #include <vector>
 
 #include "common/http/monitoring.h"
-#include "common/members/connections.h"
 #include "common/profiles/built_in.h"
 #include "extender/admission/binding.h"
 #include "extender/admission/delete.h"
 #include "extender/admission/eviction.h"
 #include "extender/admission/pod.h"
+#include "extender/cluster/crd_wait.h"
 #include "extender/cluster/observer.h"
 #include "extender/controllers/claim_defaults.h"
-#include "extender/controllers/definitions.h"
 #include "extender/controllers/discovery.h"
 #include "extender/controllers/operations.h"
 #include "extender/controllers/profiles.h"
 #include "extender/controllers/signals.h"
 #include "extender/controllers/status.h"
+#include "extender/members/connections.h"
 #include "extender/options.h"
 #include "extender/scheduler/placer.h"
 #include "extender/scheduler/preempter.h"
@@ -66,7 +66,8 @@ class App {
   BindingWebhook bindings_{view_, offers_, approvals_, reporter_, api_};
   PodWebhook pods_{view_, api_, options_.scheduler_name};
 
-  DefinitionsCheck definitions_{api_};
+  // The leader writes statuses, of which older CRDs would refuse parts.
+  CrdWait crds_{api_, [this] { election_.Start(); }};
   StatusController status_{caches_, view_, api_, events_, election_};
   Discovery discovery_{caches_, view_, api_, events_, election_};
   ProfileController profiles_{caches_, view_, api_, election_, [this] { discovery_.ReviewAll(); }};

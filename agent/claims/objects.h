@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "agent/rules/resize.h"
 #include "common/base/json_view.h"
 #include "common/kube/object.h"
-#include "common/rules/resize/resize.h"
 
 // What the agent keeps of API objects.
 namespace ballast::agent {

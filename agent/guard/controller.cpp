@@ -7,12 +7,14 @@
 
 #include "common/base/json.h"
 #include "common/base/log.h"
+#include "common/http/monitoring.h"
 #include "common/kube/selectors.h"
 
 namespace ballast::guard {
 namespace {
 
-constexpr kube::Resource kDeployments{"apps/v1", "deployments", "Deployment"};
+using kube::kDeployments;
+
 constexpr std::string_view kMemberAnnotation = "guard.ballast.dev/member";
 constexpr std::string_view kSilentAnnotation = "guard.ballast.dev/silent-voters";
 constexpr std::string_view kUncordonedAnnotation = "guard.ballast.dev/seen-uncordoned";
@@ -30,12 +32,6 @@ kube::WatchOptions OneObject(const kube::Resource& kind, const ControllerOptions
 // Another guard, or the object's owner, came first. The next round sees what they did.
 Status UnlessOvertaken(const Status& status) {
   return status || status.error().Conflict() || status.error().NotFound() ? Status() : status;
-}
-
-prometheus::MetricFamily Gauge(std::string name, std::string help, double value) {
-  prometheus::ClientMetric metric;
-  metric.gauge.value = value;
-  return {std::move(name), std::move(help), prometheus::MetricType::Gauge, {metric}};
 }
 
 }  // namespace
@@ -257,13 +253,15 @@ Status Controller::Publish(const Survey& survey) {
 
 std::vector<prometheus::MetricFamily> Controller::Metrics() const {
   const Survey survey = surveyor_.Latest();
-  std::vector families{
-      Gauge("ballast_guard_ready", "Whether this guard stands for a healthy etcd voter.", Judge(survey) ? 1 : 0)};
+  std::vector<prometheus::MetricFamily> families;
+  const auto add = [&families](const char* name, const char* help, auto value) {
+    http::AddSample(families.emplace_back(http::Gauges(name, help)), {}, static_cast<double>(value));
+  };
+  add("ballast_guard_ready", "Whether this guard stands for a healthy etcd voter.", Judge(survey) ? 1 : 0);
   if (!survey.voters.empty()) {
-    families.push_back(
-        Gauge("ballast_guard_voters", "Voters in etcd's member list.", static_cast<double>(survey.voters.size())));
-    families.push_back(Gauge("ballast_guard_voters_silent", "Voters that do not answer this guard, or have no leader.",
-                             static_cast<double>(std::ranges::count(survey.voters, false, &Voter::answers))));
+    add("ballast_guard_voters", "Voters in etcd's member list.", survey.voters.size());
+    add("ballast_guard_voters_silent", "Voters that do not answer this guard, or have no leader.",
+        std::ranges::count(survey.voters, false, &Voter::answers));
   }
   return families;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "agent/mounts/mount_table.h"
-#include "common/rules/resize/resize.h"
+#include "agent/rules/resize.h"
 
 // Asks one filesystem how full it is. A call can hang, so the agent makes it only through a Probe (sampler.h).
 namespace ballast::agent {

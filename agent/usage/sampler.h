@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "agent/mounts/mount_table.h"
+#include "agent/rules/tracker.h"
 #include "common/base/mutex.h"
 #include "common/base/time.h"
-#include "common/rules/resize/tracker.h"
 
 // Measures volumes so that a filesystem which hangs costs one thread, and does not hold up the others.
 namespace ballast::agent {

@@ -12,9 +12,9 @@ namespace ballast {
 using Json = nlohmann::json;
 
 // Bytes that are not UTF-8 are replaced, where Json::dump would throw.
-std::string Dump(const Json& json);
+inline std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 // An editable copy.
-Json ToJson(JsonView view);
+inline Json ToJson(JsonView view) { return Json::parse(view.Dump()); }
 
 }  // namespace ballast

@@ -1,37 +1,34 @@
 #include "common/base/text.h"
 
-#include <fmt/core.h>
-#include <openssl/evp.h>
+// Without this, cpprestsdk defines a macro named U.
+#define _TURN_OFF_PLATFORM_STRING
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <cpprest/base_uri.h>
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 
 namespace ballast {
+namespace {
+
+// Debian builds Abseil with a string_view of its own.
+absl::string_view ForAbseil(std::string_view text) { return {text.data(), text.size()}; }
+
+}  // namespace
 
 std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+  const absl::string_view trimmed = absl::StripAsciiWhitespace(ForAbseil(text));
+  return {trimmed.data(), trimmed.size()};
 }
 
 std::vector<std::string> Split(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const std::string_view piece = text.substr(0, text.find(separator));
-    if (!piece.empty()) pieces.emplace_back(piece);
-    text.remove_prefix(std::min(piece.size() + 1, text.size()));
-  }
-  return pieces;
+  return absl::StrSplit(ForAbseil(text), separator, absl::SkipEmpty());
 }
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) text += separator;
-    text += piece;
-  }
-  return text;
+  return absl::StrJoin(pieces, ForAbseil(separator));
 }
 
 std::string JoinSome(std::vector<std::string> names) {
@@ -49,36 +46,14 @@ std::optional<std::int64_t> ParseInt(std::string_view text) {
   return value;
 }
 
-std::string EncodeBase64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
-  return text;
-}
+std::string EncodeBase64(std::string_view bytes) { return absl::Base64Escape(ForAbseil(bytes)); }
 
 Result<std::string> DecodeBase64(std::string_view text) {
-  std::string packed(text);
-  std::erase_if(packed, [](unsigned char c) { return std::isspace(c) != 0; });
-  std::string bytes(packed.size(), '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(packed.data()), static_cast<int>(packed.size()));
-  const int padding = static_cast<int>(packed.ends_with("=")) + static_cast<int>(packed.ends_with("=="));
-  if (size < padding) return Error{"not valid base64"};
-  bytes.resize(size - padding);
+  std::string bytes;
+  if (!absl::Base64Unescape(ForAbseil(text), &bytes)) return Error{"not valid base64"};
   return bytes;
 }
 
-std::string EncodeUrl(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char c : text) {
-    if (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~') {
-      encoded += static_cast<char>(c);
-    } else {
-      encoded += fmt::format("%{:02X}", c);
-    }
-  }
-  return encoded;
-}
+std::string EncodeUrl(std::string_view text) { return web::uri::encode_data_string(std::string(text)); }
 
 }  // namespace ballast

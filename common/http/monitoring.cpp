@@ -22,14 +22,17 @@ Response Readiness(const std::vector<ReadinessCheck>& checks, bool verbose) {
   return ready ? TextResponse(200, lines + "ok") : TextResponse(503, lines + "not ready");
 }
 
-prometheus::MetricFamily BuildInfo() {
-  prometheus::ClientMetric metric;
-  metric.label.push_back({"version", std::string(Version())});
-  metric.gauge.value = 1;
-  return {"ballast_build_info", "The running version of Ballast.", prometheus::MetricType::Gauge, {metric}};
+}  // namespace
+
+prometheus::MetricFamily Gauges(const char* name, const char* help) {
+  return {name, help, prometheus::MetricType::Gauge, {}};
 }
 
-}  // namespace
+void AddSample(prometheus::MetricFamily& gauges, std::vector<prometheus::ClientMetric::Label> labels, double value) {
+  prometheus::ClientMetric& metric = gauges.metric.emplace_back();
+  metric.label = std::move(labels);
+  metric.gauge.value = value;
+}
 
 Routes MonitoringRoutes(std::function<std::vector<prometheus::MetricFamily>()> collect,
                         std::vector<ReadinessCheck> checks) {
@@ -40,7 +43,9 @@ Routes MonitoringRoutes(std::function<std::vector<prometheus::MetricFamily>()> c
                        }};
   routes["/metrics"] = {"GET", [collect = std::move(collect)](const Request&) {
                           auto families = collect();
-                          families.push_back(BuildInfo());
+                          AddSample(
+                              families.emplace_back(Gauges("ballast_build_info", "The running version of Ballast.")),
+                              {{"version", std::string(Version())}}, 1);
                           return Response{200, prometheus::TextSerializer().Serialize(families),
                                           "text/plain; version=0.0.4; charset=utf-8"};
                         }};

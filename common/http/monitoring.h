@@ -12,6 +12,10 @@
 // The routes that each program serves to the kubelet and Prometheus. Their callbacks run on the server's threads.
 namespace ballast::http {
 
+// For figures that are worked out at each scrape.
+prometheus::MetricFamily Gauges(const char* name, const char* help);
+void AddSample(prometheus::MetricFamily& gauges, std::vector<prometheus::ClientMetric::Label> labels, double value);
+
 struct ReadinessCheck {
   std::string name;
   std::function<Status()> run;

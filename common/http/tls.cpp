@@ -5,35 +5,15 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include <memory>
-#include <vector>
-
 #include "common/base/files.h"
 #include "common/base/program.h"
+#include "common/http/openssl.h"
 
 namespace ballast::http {
 namespace {
 
-template <auto Free>
-struct FreeWith {
-  void operator()(auto* pointer) const { Free(pointer); }
-};
-template <class T, auto Free>
-using Owned = std::unique_ptr<T, FreeWith<Free>>;
-using Certificate = Owned<X509, X509_free>;
-
 Owned<BIO, BIO_free> Reader(const std::string& text) {
   return Owned<BIO, BIO_free>(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
-}
-
-std::vector<Certificate> ParseCertificates(const std::string& pem) {
-  std::vector<Certificate> certificates;
-  const auto reader = Reader(pem);
-  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr)) certificates.emplace_back(next);
-  // Decodes the extensions now. OpenSSL would do it at first use, when several handshakes share the certificate.
-  for (const Certificate& certificate : certificates) X509_check_purpose(certificate.get(), -1, 0);
-  ERR_clear_error();
-  return certificates;
 }
 
 std::string SystemRootsFile() {
@@ -45,6 +25,16 @@ std::string SystemRootsFile() {
 }
 
 }  // namespace
+
+std::vector<Certificate> ParseCertificates(const std::string& pem) {
+  std::vector<Certificate> certificates;
+  const auto reader = Reader(pem);
+  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr)) certificates.emplace_back(next);
+  // Decodes the extensions now. OpenSSL would do it at first use, when several handshakes share the certificate.
+  for (const Certificate& certificate : certificates) X509_check_purpose(certificate.get(), -1, 0);
+  ERR_clear_error();
+  return certificates;
+}
 
 Result<ServerIdentity> IdentityOf(KeyPair pair, const std::string& client_ca_file) {
   if (client_ca_file.empty()) return ServerIdentity{std::move(pair)};

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "common/base/shared_text.h"
+#include "common/kube/shared_text.h"
 
 namespace ballast::kube {
 

@@ -15,24 +15,6 @@ std::string DefinitionName(const Resource& resource) { return fmt::format("{}.{}
 // 410: the version is too old. 504: it is newer than the server's, as after a restore. 404: the CRD went.
 bool NeedsList(const Error& error) { return error.http_status == 410 || error.http_status == 504 || error.NotFound(); }
 
-Result<JsonDocument> ReadDiscovery(const Client& client, std::string path) {
-  const auto body = client.Send({.target = std::move(path)});
-  if (!body) return body.error();
-  return JsonDocument::Parse(*body);
-}
-
-// Whether the server offers the kind, by calls that succeed either way. A group's own page is a 404 until the group
-// exists, and the group may exist for the sake of another CRD.
-Result<bool> InDiscovery(const Client& client, const Resource& resource) {
-  const auto groups = ReadDiscovery(client, "/apis");
-  if (!groups) return groups.error();
-  const JsonView group = (*groups)["groups"].Find("name", resource.Group());
-  if (!group["versions"].Find("groupVersion", resource.api_version)) return false;
-  const auto kinds = ReadDiscovery(client, fmt::format("/apis/{}", resource.api_version));
-  if (!kinds) return kinds.error();
-  return static_cast<bool>((*kinds)["resources"].Find("name", resource.plural));
-}
-
 }  // namespace
 
 void Watcher::Start() {
@@ -113,7 +95,7 @@ void Watcher::Run(const std::stop_token& stop) {
       continue;
     }
     if (!status && NeedsList(status.error())) version_.reset();
-    if (listing && (status || status.error().NotFound())) AwaitDefinition(client, stop);
+    if (listing && (status || status.error().NotFound())) AwaitDefinition(client);
     SleepFor(backoff.Next(), stop);
   }
 }
@@ -129,10 +111,7 @@ Status Watcher::List(const Client& client) {
     next_word_due_ = MonoNow() + kGrace;
   }
   sink_.FinishList();
-  if (version) {
-    version_ = *version;
-    discovery_backoff_.Reset();
-  }
+  if (version) version_ = *version;
   const Lock lock(mutex_);
   synced_ = true;
   return {};
@@ -190,29 +169,16 @@ Status Watcher::Watch(const std::stop_token& stop) {
 }
 
 // Returns when the kind may be there, or when a call fails: the list that follows finds out, and reports.
-void Watcher::AwaitDefinition(const Client& client, const std::stop_token& stop) {
+void Watcher::AwaitDefinition(const Client& client) const {
   if (options_.scope.resource.BuiltIn()) return;
-  if (may_watch_definition_) {
-    const Status ended = WatchDefinition(client);
-    if (ended) return;
-    log::Debug("cannot watch for a CRD", {{"error", ended.error().message}});
-    if (ended.error().http_status != 403) return;
-    // Each further refusal would be another line in the cluster's audit log.
-    may_watch_definition_ = false;
-  }
-  while (SleepFor(discovery_backoff_.Next(), stop)) {
-    if (const Result<bool> found = InDiscovery(client, options_.scope.resource); !found || *found) return;
-  }
-}
-
-Status Watcher::WatchDefinition(const Client& client) const {
   const Scope definition{.resource = kDefinitions,
                          .field_selector = "metadata.name=" + DefinitionName(options_.scope.resource),
                          .metadata_only = true};
   bool appeared = false;
   WatchStream stream([&appeared](EventType type, JsonView) { appeared = appeared || type == EventType::kChanged; });
-  return client.Watch(definition, {"", 10min, 90s},
-                      [&](std::string_view bytes) { return stream.Feed(bytes) && !appeared; });
+  const Status ended = client.Watch(definition, {"", 10min, 90s},
+                                    [&](std::string_view bytes) { return stream.Feed(bytes) && !appeared; });
+  if (!ended) log::Debug("cannot watch for a CRD", {{"error", ended.error().message}});
 }
 
 }  // namespace ballast::kube

@@ -37,7 +37,7 @@ class WatchSink {
 };
 
 // Lists, then watches, for ever, on its own thread. Start and Stop belong to the owner; the rest is thread-safe.
-// While the kind's CRD is absent it watches for the CRD, or polls discovery if it has no right to.
+// While the kind's CRD is absent it watches for the CRD.
 class Watcher {
  public:
   Watcher(Client client, WatchOptions options, WatchSink& sink)
@@ -66,18 +66,14 @@ class Watcher {
   void Run(const std::stop_token& stop);
   Status List(const Client& client);
   Status Watch(const std::stop_token& stop);
-  void AwaitDefinition(const Client& client, const std::stop_token& stop);
-  Status WatchDefinition(const Client& client) const;
+  void AwaitDefinition(const Client& client) const;
   void Report(const Status& status);
 
   const Client client_;
   const WatchOptions options_;
   WatchSink& sink_;
 
-  // Only the watcher's thread touches these.
-  std::optional<std::string> version_;  // unset when a list is due
-  bool may_watch_definition_ = true;
-  Backoff discovery_backoff_{500ms, 30s};
+  std::optional<std::string> version_;  // unset when a list is due; only the watcher's thread touches it
 
   mutable Mutex mutex_;
   bool synced_ GUARDED_BY(mutex_) = false;

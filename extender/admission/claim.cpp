@@ -8,6 +8,7 @@
 #include "common/kube/quantity.h"
 #include "common/rules/resize/claim_status.h"
 #include "common/rules/resize/defaults.h"
+#include "common/rules/resize/policy.h"
 #include "extender/admission/claim_update.h"
 
 namespace ballast::extender {

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/kube/quantity.h"
 #include "common/rules/resize/claim_status.h"
+#include "common/rules/resize/policy.h"
 
 namespace ballast::extender {
 namespace {

@@ -6,6 +6,7 @@
 #include "common/base/json.h"
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
+#include "common/http/monitoring.h"
 
 namespace ballast::extender {
 namespace {
@@ -109,17 +110,14 @@ WorkQueue::Outcome DeleteWaker::Reconsider(const std::string& key) {
 }
 
 prometheus::MetricFamily DeleteWaker::Collect() const {
-  prometheus::MetricFamily family{"ballast_delete_wait_seconds",
-                                  "How long a controller's delete of a pod, as in a rollout, has been held up.",
-                                  prometheus::MetricType::Gauge,
-                                  {}};
+  prometheus::MetricFamily family = http::Gauges(
+      "ballast_delete_wait_seconds", "How long a controller's delete of a pod, as in a rollout, has been held up.");
   const Lock lock(mutex_);
   for (const auto& [key, waiting] : waiting_) {
     if (waiting.group.empty()) continue;
     const auto [ns, pod] = kube::SplitKey(key);
-    prometheus::ClientMetric& metric = family.metric.emplace_back();
-    metric.label = {{"namespace", ns}, {"group", kube::SplitKey(waiting.group).second}, {"pod", pod}};
-    metric.gauge.value = Seconds(MonoNow() - waiting.since);
+    http::AddSample(family, {{"namespace", ns}, {"group", kube::SplitKey(waiting.group).second}, {"pod", pod}},
+                    Seconds(MonoNow() - waiting.since));
   }
   return family;
 }

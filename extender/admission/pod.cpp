@@ -1,7 +1,5 @@
 #include "extender/admission/pod.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "common/api/names.h"
@@ -64,32 +62,6 @@ void PodWebhook::CatchUpWithScaling(const Review& review, const kube::Pod& pod, 
   }
 }
 
-std::optional<std::string> PodWebhook::WarnOfRigidTerms(const Review& review, const rules::Group& group,
-                                                        const rules::Member& member,
-                                                        const kube::LabelSelector& members) const {
-  // The cache keeps no affinities, so the pods are read, and only if one may be from an earlier release.
-  const auto unmarked = [](const rules::Member& other) {
-    return other.node && other.pod && other.pod->annotations.Has(api::kAppliedClassAnnotation) &&
-           !other.pod->annotations.Has(rules::kKeptApartAnnotation) && !other.pod->labels.Has(rules::kMayShareLabel);
-  };
-  if (std::ranges::none_of(group.members, unmarked)) return std::nullopt;
-  rules::ApartTerms terms;
-  const auto listed = api_.Until(std::min(review.deadline, MonoNow() + kReadTime))
-                          .List({kube::kPods, group.ns, members.ToString()}, [&](JsonView json) {
-                            auto& held = terms[json["metadata"]["name"].String()] =
-                                rules::ParseApartTerms(json, members);
-                            std::erase_if(held, [](const rules::ApartTerm& term) { return !term.rigid; });
-                          });
-  if (!listed) return std::nullopt;
-  terms.erase(member.pod->name);
-  const auto repulsion = rules::FindRepulsion(*view_.Nodes(), group, member, view_.VolumesIn(group.ns), terms);
-  if (!repulsion) return std::nullopt;
-  // A controller that creates the pod shows the warning to nobody.
-  log::Warn("a member will wait",
-            {{"pod", member.pod->Key()}, {"cause", repulsion->cause}, {"fix", repulsion->way_out}});
-  return fmt::format("this pod will wait: {}. To end that, {}", repulsion->cause, repulsion->way_out);
-}
-
 Result<Admission> PodWebhook::Change(const Review& review, const kube::PodPtr& pod) const {
   auto found = FindGroup(review, pod);
   if (!found) return found.error();
@@ -125,8 +97,6 @@ Result<Admission> PodWebhook::Change(const Review& review, const kube::PodPtr& p
     changes.keep_apart_by = std::move(separation.keys);
     changes.rivals = std::move(separation.from);
     changes.may_share = separation.may_share;
-    if (auto warning = changes.may_share ? WarnOfRigidTerms(review, group, member, members) : std::nullopt)
-      admission.warnings.push_back(*std::move(warning));
   }
   auto patch = PodPatch(review.object, changes);
   if (!patch) return Admission::Refuse(400, patch.error().message);

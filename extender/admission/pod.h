@@ -17,8 +17,6 @@ class PodWebhook {
  private:
   Result<std::optional<profiles::Facts>> FindGroup(const Review& review, const kube::PodPtr& pod) const;
   void CatchUpWithScaling(const Review& review, const kube::Pod& pod, profiles::Facts& facts) const;
-  std::optional<std::string> WarnOfRigidTerms(const Review& review, const rules::Group& group,
-                                              const rules::Member& member, const kube::LabelSelector& members) const;
   Result<Admission> Change(const Review& review, const kube::PodPtr& pod) const;
 
   const View& view_;

@@ -5,12 +5,11 @@
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
-#include <array>
-#include <bit>
 #include <ctime>
-#include <memory>
 #include <utility>
 #include <vector>
+
+#include "common/http/openssl.h"
 
 namespace ballast::certificates {
 namespace {
@@ -18,13 +17,9 @@ namespace {
 // Covers clocks that differ between this pod and the API servers.
 constexpr Duration kBackdating = 1h;
 
-template <auto Free>
-struct Deleter {
-  void operator()(auto* pointer) const { Free(pointer); }
-};
-using Buffer = std::unique_ptr<BIO, Deleter<BIO_free>>;
-using Certificate = std::unique_ptr<X509, Deleter<X509_free>>;
-using Key = std::unique_ptr<EVP_PKEY, Deleter<EVP_PKEY_free>>;
+using http::Certificate;
+using http::Owned;
+using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Extensions = std::vector<std::pair<int, std::string>>;
 
 std::time_t EpochSeconds(WallTime time) {
@@ -38,7 +33,7 @@ WallTime Expiry(const X509* certificate) {
 }
 
 std::string Written(const auto& write) {
-  const Buffer buffer(BIO_new(BIO_s_mem()));
+  const Owned<BIO, BIO_free> buffer(BIO_new(BIO_s_mem()));
   write(buffer.get());
   char* data = nullptr;
   const auto size = static_cast<std::size_t>(BIO_get_mem_data(buffer.get(), &data));
@@ -51,14 +46,6 @@ std::string Pem(const Certificate& certificate) {
 
 std::string Pem(const Key& key) {
   return Written([&](BIO* out) { PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr); });
-}
-
-std::vector<Certificate> Parse(const std::string& pem) {
-  std::vector<Certificate> certificates;
-  const Buffer buffer(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
-  while (X509* next = PEM_read_bio_X509(buffer.get(), nullptr, nullptr, nullptr)) certificates.emplace_back(next);
-  ERR_clear_error();
-  return certificates;
 }
 
 struct Request {
@@ -76,9 +63,9 @@ Certificate Sign(const Request& request, X509* issuer, EVP_PKEY* issuer_key) {
   if (made == nullptr) return nullptr;
   if (issuer == nullptr) issuer = made;
 
-  std::array<unsigned char, sizeof(std::uint64_t)> random{};
-  if (RAND_bytes(random.data(), random.size()) != 1) return nullptr;
-  const auto serial = std::bit_cast<std::uint64_t>(random) | 1U;
+  std::uint64_t serial = 0;
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) != 1) return nullptr;
+  serial |= 1U;
   // The CAs in one bundle need different names.
   const std::string name = request.common_name + " " + std::to_string(serial);
   const bool filled =
@@ -95,7 +82,7 @@ Certificate Sign(const Request& request, X509* issuer, EVP_PKEY* issuer_key) {
   X509V3_CTX context{};
   X509V3_set_ctx(&context, issuer, made, nullptr, nullptr, 0);
   for (const auto& [id, value] : request.extensions) {
-    const std::unique_ptr<X509_EXTENSION, Deleter<X509_EXTENSION_free>> extension(
+    const Owned<X509_EXTENSION, X509_EXTENSION_free> extension(
         X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str()));
     if (!extension || X509_add_ext(made, extension.get(), -1) != 1) return nullptr;
   }
@@ -136,12 +123,12 @@ Result<Issued> Issue(const std::string& dns_name, WallTime now, Duration lifetim
 
 std::optional<WallTime> UsableUntil(const http::KeyPair& pair, const std::string& ca_bundle,
                                     const std::string& dns_name, WallTime now) {
-  const auto chain = Parse(pair.certificate);
+  const auto chain = http::ParseCertificates(pair.certificate);
   if (chain.empty() || !http::CheckTlsMaterial(pair, {})) return std::nullopt;
 
-  const std::unique_ptr<X509_STORE, Deleter<X509_STORE_free>> trusted(X509_STORE_new());
-  for (const Certificate& ca : Parse(ca_bundle)) X509_STORE_add_cert(trusted.get(), ca.get());
-  const std::unique_ptr<X509_STORE_CTX, Deleter<X509_STORE_CTX_free>> check(X509_STORE_CTX_new());
+  const Owned<X509_STORE, X509_STORE_free> trusted(X509_STORE_new());
+  for (const Certificate& ca : http::ParseCertificates(ca_bundle)) X509_STORE_add_cert(trusted.get(), ca.get());
+  const Owned<X509_STORE_CTX, X509_STORE_CTX_free> check(X509_STORE_CTX_new());
   if (X509_STORE_CTX_init(check.get(), trusted.get(), chain[0].get(), nullptr) != 1) return std::nullopt;
   X509_VERIFY_PARAM* parameters = X509_STORE_CTX_get0_param(check.get());
   X509_VERIFY_PARAM_set_time(parameters, EpochSeconds(now));
@@ -153,7 +140,7 @@ std::optional<WallTime> UsableUntil(const http::KeyPair& pair, const std::string
 
 std::string WithoutExpired(const std::string& ca_bundle, WallTime now) {
   std::string kept;
-  for (const Certificate& ca : Parse(ca_bundle)) {
+  for (const Certificate& ca : http::ParseCertificates(ca_bundle)) {
     if (Expiry(ca.get()) > now) kept += Pem(ca);
   }
   return kept;

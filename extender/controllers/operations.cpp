@@ -234,7 +234,6 @@ Result<api::GroupPtr> OperationController::Store(const Evaluation& evaluation) {
        {std::pair(rules::kMembersPlacedCondition, plan.repair), std::pair(rules::kRolledOutCondition, plan.rollout)})
     show(type, progress ? std::optional(progress->AsCondition(type)) : std::nullopt);
 
-  // Only what has changed is sent, since the first release's CRDs have no status.operations.
   api::StatusChange change;
   if (conditions != stored->conditions) change.conditions = std::move(conditions);
   if (plan.switchover.status != stored->switchover) change.switchover = plan.switchover.status;

@@ -5,24 +5,18 @@
 #include <array>
 
 #include "common/base/log.h"
+#include "common/http/monitoring.h"
 
 namespace ballast::extender {
 namespace {
+
+using http::AddSample;
+using http::Gauges;
 
 constexpr std::array<std::string_view, 6> kActions{"Placement",  "Binding", "Eviction",
                                                    "Preemption", "Delete",  "ScaleDown"};
 // Callers retry every 5 to 10 s, so one that has been silent this long has given up.
 constexpr Duration kDrainGivenUp = 1min;
-
-prometheus::MetricFamily Gauges(const char* name, const char* help) {
-  return {name, help, prometheus::MetricType::Gauge, {}};
-}
-
-void AddSample(prometheus::MetricFamily& family, std::vector<prometheus::ClientMetric::Label> labels, double value) {
-  prometheus::ClientMetric& metric = family.metric.emplace_back();
-  metric.label = std::move(labels);
-  metric.gauge.value = value;
-}
 
 void CollectGroups(const Caches& caches, std::vector<prometheus::MetricFamily>& families) {
   auto voters = Gauges("ballast_group_voters", "The size of the group's voting membership.");

@@ -1,18 +1,17 @@
 #include "extender/scheduler/protocol.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace ballast::extender {
 namespace {
 
 // Go's decoder ignores the case of keys, and schedulers have sent both.
 JsonView Field(JsonView object, std::string_view name) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
   for (const auto& [key, value] : object.Fields()) {
-    if (std::ranges::equal(key, name, {}, lower, lower)) return value;
+    if (std::ranges::equal(key, name, {}, absl::ascii_tolower, absl::ascii_tolower)) return value;
   }
   return {};
 }

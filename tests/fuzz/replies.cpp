@@ -4,10 +4,10 @@
 #include <mutex>
 
 #include "common/groups/assess.h"
-#include "common/members/mongodb_client.h"
 #include "common/profiles/application.h"
 #include "common/profiles/built_in.h"
 #include "common/rules/quorum/report.h"
+#include "extender/members/mongodb_client.h"
 #include "tests/fuzz/targets.h"
 
 namespace ballast::fuzz {

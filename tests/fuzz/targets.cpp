@@ -3,10 +3,10 @@
 #include <stdexcept>
 
 #include "agent/mounts/kubelet_path.h"
+#include "agent/rules/resize.h"
 #include "common/kube/quantity.h"
 #include "common/kube/watch_stream.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/resize/resize.h"
 #include "extender/admission/pod_patch.h"
 #include "extender/admission/review.h"
 #include "extender/scheduler/protocol.h"

@@ -7,7 +7,6 @@
 
 #include "common/api/names.h"
 #include "common/base/json_view.h"
-#include "common/base/text.h"
 
 namespace ballast::rules {
 namespace {
@@ -51,28 +50,12 @@ bool Reaches(const Member& member, const VolumeAffinities& affinity_of, const ku
 
 // Whether one of the terms keeps `target` out of a domain that the two nodes share.
 bool Repels(const ApartTerms& terms, const kube::Pod& holder, const kube::Pod& target, const kube::Node& one,
-            const kube::Node& other, bool only_rigid) {
+            const kube::Node& other) {
   const auto held = terms.find(holder.name);
   return held != terms.end() && std::ranges::any_of(held->second, [&](const ApartTerm& term) {
-           return (term.rigid || !only_rigid) && one.labels.Has(term.key) &&
-                  one.labels.Find(term.key) == other.labels.Find(term.key) && term.selector.Matches(target.labels);
+           return one.labels.Has(term.key) && one.labels.Find(term.key) == other.labels.Find(term.key) &&
+                  term.selector.Matches(target.labels);
          });
-}
-
-Repulsion ByRigidTerms(const Group& group, const Member& member, const std::set<std::string>& holders,
-                       const std::string& pinned_node) {
-  Repulsion repulsion{fmt::format(
-      "the required pod anti-affinity of {} keeps it from every node that Ballast allows. That rule exempts nobody: it "
-      "comes from an earlier Ballast's nativeAntiAffinity, or else from the class or the pod template",
-      Join({holders.begin(), holders.end()}))};
-  repulsion.way_out =
-      pinned_node.empty()
-          ? "scale back to the members that run, take the rule out of the class and the template if it is there, evict "
-            "those members one at a time, and scale up again"
-          : fmt::format(R"(bind it beside its volume yourself: echo '{{"apiVersion":"v1","kind":"Binding","metadata":)"
-                        R"({{"name":"{}"}},"target":{{"name":"{}"}}}}' | kubectl create -n {} -f -)",
-                        member.pod->name, pinned_node, group.ns);
-  return repulsion;
 }
 
 }  // namespace
@@ -100,15 +83,13 @@ Separation Separate(const Topology& topology, const Group& group, const Member& 
   return separation;
 }
 
-std::vector<ApartTerm> ParseApartTerms(JsonView pod, const kube::LabelSelector& members) {
+std::vector<ApartTerm> ParseApartTerms(JsonView pod) {
   std::vector<ApartTerm> terms;
   for (const JsonView term :
        pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"].Items()) {
     auto selector = kube::ParseLabelSelector(term["labelSelector"]);
-    if (!selector) continue;
-    const bool rigid = std::ranges::is_permutation(selector->requirements, members.requirements);
-    if (rigid || std::ranges::count(selector->requirements, NotExempt()) > 0)
-      terms.push_back({term["topologyKey"].String(), *std::move(selector), rigid});
+    if (selector && std::ranges::count(selector->requirements, NotExempt()) > 0)
+      terms.push_back({term["topologyKey"].String(), *std::move(selector)});
   }
   return terms;
 }
@@ -117,40 +98,24 @@ std::optional<Repulsion> FindRepulsion(const Topology& topology, const Group& gr
                                        const VolumeAffinities& affinity_of, const ApartTerms& terms) {
   const Placement placement(topology, group, member, affinity_of);
   const kube::Pod& pod = *member.pod;
-  const kube::Node* allowed = nullptr;
-  std::set<std::string> holders;
-  bool new_pod_would_fit = false;
+  bool any_allowed = false;
   for (NodeId id = 0; id < topology.Nodes().size(); ++id) {
     const kube::Node& node = topology.At(id);
     if (placement.Check(id) || !node.ready || node.draining || !Reaches(member, affinity_of, node)) continue;
-    allowed = &node;
-    bool repelled = false;
-    bool for_good = false;
-    for (const Member& other : group.members) {
-      if (!other.pod || !other.node) continue;
-      repelled = repelled || Repels(terms, *other.pod, pod, node, *other.node, false) ||
-                 Repels(terms, pod, *other.pod, node, *other.node, false);
-      if (!Repels(terms, *other.pod, pod, node, *other.node, true)) continue;
-      for_good = true;
-      holders.insert(other.name);
-    }
-    if (!repelled) return std::nullopt;
-    new_pod_would_fit = new_pod_would_fit || !for_good;
+    any_allowed = true;
+    const auto repels = [&](const Member& other) {
+      return other.pod && other.node &&
+             (Repels(terms, *other.pod, pod, node, *other.node) || Repels(terms, pod, *other.pod, node, *other.node));
+    };
+    if (std::ranges::none_of(group.members, repels)) return std::nullopt;
   }
-  if (allowed == nullptr) return std::nullopt;
-  if (new_pod_would_fit) {
-    return Repulsion{
-        "a required pod anti-affinity keeps it from every node that Ballast allows, since the pod was created before "
-        "it "
-        "was known to need a sibling's domain",
-        fmt::format("delete the waiting pod, so that it is made anew: kubectl delete pod -n {} {}. If the class or the "
-                    "pod template has such a rule, take it out first",
-                    group.ns, pod.name)};
-  }
-  const bool pinned = std::ranges::any_of(group.quorum.TopologyKeys(), [&](const std::string& key) {
-    return PinnedDomain(topology, member, affinity_of, key).has_value();
-  });
-  return ByRigidTerms(group, member, holders, pinned ? allowed->name : "");
+  if (!any_allowed) return std::nullopt;
+  return Repulsion{
+      "a required pod anti-affinity keeps it from every node that Ballast allows, since the pod was created before it "
+      "was known to need a sibling's domain",
+      fmt::format("delete the waiting pod, so that it is made anew: kubectl delete pod -n {} {}. If the class or the "
+                  "pod template has such a rule, take it out first",
+                  group.ns, pod.name)};
 }
 
 }  // namespace ballast::rules

@@ -31,12 +31,11 @@ Separation Separate(const Topology& topology, const Group& group, const Member& 
 struct ApartTerm {
   std::string key;
   kube::LabelSelector selector;
-  bool rigid = false;  // it selects the whole group and exempts nobody, as the terms of release 0.1.0 do
 };
 using ApartTerms = std::map<std::string, std::vector<ApartTerm>>;  // by the name of the pod that has them
 
-// The pod's required anti-affinity terms that have a shape that Ballast gives, or gave, to the group's members.
-std::vector<ApartTerm> ParseApartTerms(JsonView pod, const kube::LabelSelector& members);
+// The pod's required anti-affinity terms that Ballast gave it.
+std::vector<ApartTerm> ParseApartTerms(JsonView pod);
 
 struct Repulsion {
   std::string cause;

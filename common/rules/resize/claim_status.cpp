@@ -1,5 +1,7 @@
 #include "common/rules/resize/claim_status.h"
 
+#include <algorithm>
+
 #include "common/kube/quantity.h"
 
 namespace ballast::resize {
@@ -41,6 +43,16 @@ ClaimState ParseClaimState(JsonView claim) {
                    .capacity = StorageOf(status["capacity"])};
   ReadExpansion(status, state);
   return state;
+}
+
+Bytes InitialRequest(Bytes own, Bytes largest_in_group, Bytes limit) {
+  return std::max(own, std::min(largest_in_group, limit));
+}
+
+Lowering JudgeLowering(const ClaimState& claim, Bytes asked) {
+  // No size at all is a mistake, and not an old manifest.
+  if (asked >= claim.request || asked <= Bytes()) return Lowering::kNone;
+  return claim.bound && asked > claim.capacity ? Lowering::kRecovery : Lowering::kTooSmall;
 }
 
 }  // namespace ballast::resize

@@ -1,9 +1,10 @@
 #include "common/rules/resize/values.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "common/base/text.h"
@@ -22,11 +23,6 @@ struct Parts {
   std::string unit;
 };
 
-std::string Lower(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
-
 Parts Separate(std::string_view text) {
   const std::string tidy = Tidy(text);
   // Blanks inside the number stay there and spoil it.
@@ -37,7 +33,7 @@ Parts Separate(std::string_view text) {
 
 // "Gi" for every spelling that starts with a g, and so on. Empty for the rest.
 std::string BinaryUnitLike(const std::string& unit) {
-  const std::size_t index = unit.empty() ? std::string_view::npos : kPrefixes.find(Lower(unit)[0]);
+  const std::size_t index = unit.empty() ? std::string_view::npos : kPrefixes.find(absl::ascii_tolower(unit[0]));
   return index == std::string_view::npos ? "" : std::string{kCapitalPrefixes[index], 'i'};
 }
 
@@ -67,7 +63,8 @@ std::string SuggestSize(const Parts& parts) {
 
 Typed<Bytes> ReadQuantity(std::string_view text, bool percent_allowed) {
   Parts parts = Separate(text);
-  if (const std::string binary = Lower(BinaryUnitLike(parts.unit)), typed = Lower(parts.unit);
+  if (const std::string binary = absl::AsciiStrToLower(BinaryUnitLike(parts.unit)),
+      typed = absl::AsciiStrToLower(parts.unit);
       !binary.empty() && (typed == binary || typed == binary + "b")) {
     parts.unit = BinaryUnitLike(parts.unit);
   }
@@ -112,18 +109,13 @@ std::int64_t Amount::Of(std::int64_t whole) const {
 
 std::string Tidy(std::string_view text) {
   // No-break, thin, narrow no-break and zero-width spaces, and the byte-order mark.
-  constexpr std::array<std::string_view, 5> kBlanks{"\u00a0", "\u2009", "\u202f", "\u200b", "\ufeff"};
-  std::string plain;
-  while (!text.empty()) {
-    const auto* blank = std::ranges::find_if(kBlanks, [text](std::string_view one) { return text.starts_with(one); });
-    plain += blank == kBlanks.end() ? text[0] : ' ';
-    text.remove_prefix(blank == kBlanks.end() ? 1 : blank->size());
-  }
+  const std::string plain = absl::StrReplaceAll(
+      std::string(text), {{"\u00a0", " "}, {"\u2009", " "}, {"\u202f", " "}, {"\u200b", " "}, {"\ufeff", " "}});
   return std::string(Trim(plain));
 }
 
 Typed<bool> ReadSwitch(std::string_view text) {
-  const std::string word = Lower(Tidy(text));
+  const std::string word = absl::AsciiStrToLower(Tidy(text));
   if (word == "true" || word == "false") return {word == "true"};
   const bool negative = word == "no" || word == "off" || word == "0" || word == "disabled";
   return {std::nullopt, fmt::format("is neither true nor false; did you mean \"{}\"?", !negative)};
@@ -163,15 +155,15 @@ Typed<std::int64_t> ReadCount(std::string_view text) {
 Typed<Duration> ReadDuration(std::string_view text) {
   // A blank may stand next to a unit, but does not join two numbers.
   std::string joined;
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   for (const std::string& piece : Split(Tidy(text), ' ')) {
-    joined += !joined.empty() && is_digit(joined.back()) && is_digit(piece[0]) ? " " + piece : piece;
+    joined +=
+        !joined.empty() && absl::ascii_isdigit(joined.back()) && absl::ascii_isdigit(piece[0]) ? " " + piece : piece;
   }
   if (const auto duration = ParseDuration(joined)) return {*duration};
 
   const Parts parts = Separate(text);
   const auto number = ReadNumber(WithoutCommas(parts.number));
-  const char unit = parts.unit.empty() ? 's' : Lower(parts.unit)[0];
+  const char unit = parts.unit.empty() ? 's' : absl::ascii_tolower(parts.unit[0]);
   if (!number || *number < 0 || std::string_view("smhd").find(unit) == std::string_view::npos) {
     return {std::nullopt, "is not a duration such as \"90s\" or \"6h\""};
   }

@@ -12,7 +12,7 @@ spec:
     listKind: ApplicationProfileList
     plural: applicationprofiles
     singular: applicationprofile
-    categories: [ballast]
+    categories: [ballast, ballast-revision-1]
   versions:
   - name: v1alpha1
     served: true

@@ -13,7 +13,7 @@ spec:
     plural: replicagroups
     singular: replicagroup
     shortNames: [rg]
-    categories: [ballast]
+    categories: [ballast, ballast-revision-1]
   versions:
   - name: v1alpha1
     served: true

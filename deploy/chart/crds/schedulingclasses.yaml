@@ -13,7 +13,7 @@ spec:
     plural: schedulingclasses
     singular: schedulingclass
     shortNames: [sclass]
-    categories: [ballast]
+    categories: [ballast, ballast-revision-1]
   versions:
   - name: v1alpha1
     served: true

@@ -1,5 +1,5 @@
-{{- /* The right that repairs and rollouts need. After `helm upgrade --reuse-values` the value is absent. */}}
-{{- $evict := .Values.extender.evict | default dict }}
+{{- /* The right that repairs and rollouts need. */}}
+{{- $evict := .Values.extender.evict }}
 {{- if and .Values.extender.enabled (or $evict.everywhere $evict.namespaces) }}
 {{- $fullname := include "ballast.fullname" . }}
 {{- $labels := include "ballast.labels" (list . "extender") }}
@@ -13,7 +13,7 @@ rules:
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
-{{- range ternary (list "") ($evict.namespaces | default list | uniq) ($evict.everywhere | default false) }}
+{{- range ternary (list "") (uniq $evict.namespaces) $evict.everywhere }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ if not . }}Cluster{{ end }}RoleBinding

@@ -1,5 +1,4 @@
-{{- /* After `helm upgrade --reuse-values` the value is absent. Whoever turned the agent's policy off gets none here. */}}
-{{- if and .Values.extender.enabled (dig "admissionPolicy" "enabled" .Values.agent.admissionPolicy.enabled .Values.extender) }}
+{{- if and .Values.extender.enabled .Values.extender.admissionPolicy.enabled }}
 {{- $name := printf "%s-extender" (include "ballast.fullname" .) }}
 {{- $labels := include "ballast.labels" (list . "extender") }}
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,7 +1,7 @@
 {{/* The fields that all webhooks share. Takes (list $ NAME), or (list $ NAME ROUTE). */}}
 {{- define "ballast.webhook" -}}
 {{- $root := first . -}}
-{{- $values := get $root.Values.webhooks (last .) | default (dict "failurePolicy" "Ignore" "timeoutSeconds" 3) -}}
+{{- $values := get $root.Values.webhooks (last .) -}}
 name: {{ index . 1 }}.ballast.dev
 admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
@@ -109,8 +109,7 @@ webhooks:
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: Namespaced}
 {{- end }}
-{{- /* `helm upgrade --reuse-values` brings no defaults for the values that are new. */}}
-{{- if dig "delete" "enabled" true .Values.webhooks }}
+{{- if .Values.webhooks.delete.enabled }}
 - {{ include "ballast.webhook" (list . "delete") | indent 2 | trim }}
   {{- include "ballast.guardedNamespaces" . | nindent 2 }}
   # These are never refused, so they need not wait for Ballast.
@@ -128,7 +127,7 @@ webhooks:
   rules:
   - {apiGroups: [ballast.dev], apiVersions: [v1alpha1], operations: [DELETE], resources: [schedulingclasses], scope: Cluster}
 {{- end }}
-{{- if dig "scale" "enabled" true .Values.webhooks }}
+{{- if .Values.webhooks.scale.enabled }}
 - {{ include "ballast.webhook" (list . "scale") | indent 2 | trim }}
   {{- include "ballast.guardedNamespaces" . | nindent 2 }}
   matchConditions:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/api/revision.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "tests/lab/await.h"
@@ -83,6 +84,12 @@ std::string Class(int /*unused*/) {
       Metadata("spread", -1, 1), InZone(4));
 }
 
+http::Response ServedKinds(const http::Request& /*request*/) {
+  return http::JsonResponse(fmt::format(
+      R"({{"resources":[{{"name":"replicagroups",{0}}},{{"name":"schedulingclasses",{0}}},{{"name":"applicationprofiles",{0}}}]}})",
+      fmt::format(R"("categories":["ballast-revision-{}"])", api::kCrdRevision)));
+}
+
 }  // namespace
 
 std::string GeneratedCluster::NodeName(int index) { return fmt::format("node-{:05}", index); }
@@ -152,6 +159,7 @@ GeneratedCluster::GeneratedCluster(Size size) : size_(size) {
       {"/apis/apps/v1/statefulsets", Collection(size.groups, Set)},
       {"/apis/ballast.dev/v1alpha1/replicagroups", Collection(size.groups, Group)},
       {"/apis/ballast.dev/v1alpha1/schedulingclasses", Collection(1, Class)},
+      {"/apis/ballast.dev/v1alpha1", {"GET", ServedKinds}},
       {"/apis/policy/v1/poddisruptionbudgets", Collection(0, nullptr)},
       {"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", Collection(0, nullptr)},
       {"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", Collection(0, nullptr)}};

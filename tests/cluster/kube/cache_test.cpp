@@ -155,7 +155,7 @@ spec:
   EXPECT_EQ(optional.Size(), 0);
 }
 
-TEST_F(CacheTest, WithoutTheRightToWatchACrdItIsRefusedOnceAndStillSeesTheKindAppear) {
+TEST_F(CacheTest, WithoutTheRightToWatchACrdItStillSeesTheKindAppear) {
   constexpr kube::Resource kGadgets{"example.com/v1", "gadgets", "Gadget"};
   Apply(R"({apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: gadgets},
             rules: [{apiGroups: [example.com], resources: [gadgets], verbs: [list, watch]}]})");
@@ -172,8 +172,6 @@ TEST_F(CacheTest, WithoutTheRightToWatchACrdItIsRefusedOnceAndStillSeesTheKindAp
   kube::Cache<kube::Object> cache(tenant, {.scope = {kGadgets}, .optional = true}, Parse);
   StartInStep(cache);
   Await("the refusal", [&] { return refusals() > before; });
-  const MonoTime until = MonoNow() + 3s;
-  Await("several pauses to pass", [&] { return refusals() > before + 1 || MonoNow() > until; });
   TheCluster().InstallDefinitions(TheCluster().Files().Write("gadgets.yaml", R"(
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -184,7 +182,6 @@ spec:
   names: {plural: gadgets, kind: Gadget}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}])"));
   Await("the kind to be seen", [&] { return cache.Served(); });
-  EXPECT_EQ(refusals() - before, 1);
 }
 
 }  // namespace

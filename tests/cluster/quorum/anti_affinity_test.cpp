@@ -13,10 +13,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 constexpr const char* kZone = "topology.kubernetes.io/zone";
-// What release 0.1.0 gave each member.
-constexpr const char* kRigid =
-    "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: "
-    "topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: db}}}]}}";
 
 class NativeAntiAffinityTest : public BallastTest {
  protected:
@@ -45,15 +41,6 @@ class NativeAntiAffinityTest : public BallastTest {
                                                {"KUBECONFIG=" + TheCluster().Kubeconfig()}},
                                               1min));
     return Must(JsonDocument::Parse(ran.output))["findings"].Find("reason", "AntiAffinity")["fix"].String();
-  }
-  // Members whose pods have the rigid terms, and whose next pods will not.
-  void StartRigidSet(const std::string& storage_class = {}) const {
-    Apply(ClassYaml("apart", "quorum: {nativeAntiAffinity: false}"));
-    Apply(StatefulSetYaml("db", {3, "apart", storage_class, {.spec = kRigid}}));
-    AwaitHealthy("db", 3);
-    Patch(kube::kStatefulSets, "db",
-          "spec: {updateStrategy: {type: OnDelete, rollingUpdate: null}, template: {spec: {affinity: null}}}");
-    SetClass("nativeAntiAffinity: true");
   }
 };
 
@@ -107,45 +94,6 @@ TEST_F(NativeAntiAffinityTest, OtherPodsWithTheStatefulSetsLabelsAreNotRepelled)
   RemoveWebhooks(TheCluster());
   Apply(PodYaml("web", {.app = "db", .spec = "schedulerName: stock"}));
   AwaitNode("web");
-}
-
-TEST_F(NativeAntiAffinityTest, AScaleUpPastRigidTermsIsWarnedAboutWithAWayOutThatWorks) {
-  AddNodes({"a1", "a2", "b1", "b2", "c1", "c2"});
-  StartRigidSet();
-  StartExtender();
-  Scale(5);
-  EXPECT_THAT(WayOut("db-3"), HasSubstr("scale back"));
-  EXPECT_THAT(extender->Log(), HasSubstr("scale back"));
-  const CommandOutput trial = Must(RunCommand(
-      TheCluster().KubectlCommand(
-          {"run", "trial", "-n", ns, "--image=none", "--labels=app=db", "--dry-run=server",
-           fmt::format(R"(--overrides={{"metadata":{{"ownerReferences":[{{"apiVersion":"apps/v1","kind":"StatefulSet",)"
-                       R"("name":"db","uid":"{}","controller":true}}]}}}})",
-                       Get(kube::kStatefulSets, "db")["metadata"]["uid"].Text())}),
-      1min));
-  EXPECT_THAT(trial.errors,
-              HasSubstr("Warning: this pod will wait: the required pod anti-affinity of db-0, db-1, db-2"));
-
-  Scale(3);
-  for (const char* pod : {"db-0", "db-1", "db-2"}) Restart(pod, 3);
-  Scale(5);
-  AwaitHealthy("db", 5);
-  EXPECT_THAT(Layout(), ElementsAre(2, 2, 1));
-}
-
-TEST_F(NativeAntiAffinityTest, AMemberKeptFromItsVolumeByRigidTermsGetsACommandThatBringsItBack) {
-  const Provisioner provisioner(TheCluster(), "zonal", kZone);
-  AddNodes({"a1", "b1", "c1"});
-  StartRigidSet("zonal");
-  // Its volume's zone becomes that of a sibling.
-  const std::string zone = NodeOf("db-0").substr(0, 1);
-  Patch(kube::kNodes, NodeOf("db-1"), fmt::format("metadata: {{labels: {{{}: {}}}}}", kZone, zone));
-  StartExtender();
-  Delete(kube::kPods, "db-0");
-  const std::string way_out = WayOut("db-0");
-  ASSERT_THAT(way_out, HasSubstr("echo"));
-  lab::Run({"env", "KUBECONFIG=" + TheCluster().Kubeconfig(), "sh", "-c", way_out.substr(way_out.find("echo"))});
-  AwaitNode("db-0");
 }
 
 TEST_F(NativeAntiAffinityTest, APodThatWaitedForAFourthZoneIsToldToBeMadeAnewOnceTheGroupIsFive) {

@@ -6,7 +6,6 @@
 
 #include "common/base/flags.h"
 #include "common/base/parallel.h"
-#include "common/base/shared_text.h"
 #include "common/base/text.h"
 #include "common/base/work_queue.h"
 #include "common/base/yaml.h"
@@ -18,36 +17,24 @@ namespace {
 using lab::Must;
 using testing::HasSubstr;
 
-TEST(SharedText, EqualTextsAreOneCopyAlsoWhileOtherThreadsDropTheirs) {
-  std::array<std::jthread, 4> threads;
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([] {
-      for (int i = 0; i < 5000; ++i) {
-        const SharedText one = std::to_string(i % 3);
-        const SharedText other = std::to_string(i % 3);
-        ASSERT_EQ(one.View().data(), other.View().data());
-        ASSERT_EQ(one.View(), std::to_string(i % 3));
-      }
-    });
-  }
-  EXPECT_EQ(SharedText(""), SharedText());
-  EXPECT_NE(SharedText("a"), SharedText("b"));
-}
-
 TEST(Durations, FollowGosSyntax) {
   EXPECT_EQ(Must(ParseDuration("1h30m")), 90min);
   EXPECT_EQ(Must(ParseDuration("1.5s")), 1500ms);
   EXPECT_EQ(Must(ParseDuration("250ms")), 250ms);
   EXPECT_EQ(Must(ParseDuration("0")), 0s);
-  for (const char* text : {"", "5", "s", "-1s", "1d", "1s ", "1e3s", ".s", "nans", "9999999999999h"})
+  for (const char* text : {"", "5", "s", "-1s", "+1s", "inf", "1d", "1s ", "1e3s", ".s", "nans", "9999999999999h"})
     EXPECT_FALSE(ParseDuration(text)) << text;
   EXPECT_EQ(FormatDuration(1h + 2s + 3ms), "1h2s3ms");
+  EXPECT_EQ(FormatDuration(90s), "1m30s");
+  EXPECT_EQ(FormatDuration(250ms), "250ms");
+  EXPECT_EQ(FormatDuration(-1s), "0s");
 }
 
 TEST(Times, FollowRfc3339) {
   EXPECT_EQ(FormatMicroTime(*ParseTime("2024-02-29T23:30:00.123456789-01:00")), "2024-03-01T00:30:00.123456Z");
   EXPECT_EQ(FormatTime(*ParseTime("9999-12-31T23:59:59Z")), "9999-12-31T23:59:59Z");
-  for (const char* text : {"", "2023-02-29T00:00:00Z", "2024-01-01T00:00:00", "2024-01-01", "2024-01-01T24:00:00Z"})
+  for (const char* text : {"", "2023-02-29T00:00:00Z", "2024-01-01T00:00:00", "2024-01-01", "2024-01-01T24:00:00Z",
+                           "infinite-future", "300000000-01-01T00:00:00Z", "-024-01-01T00:00:00Z"})
     EXPECT_FALSE(ParseTime(text)) << text;
 }
 
@@ -56,6 +43,14 @@ TEST(Text, Base64RoundTripsEveryPadding) {
     EXPECT_EQ(Must(DecodeBase64(EncodeBase64(bytes) + "\r\n")), bytes);
   }
   EXPECT_FALSE(DecodeBase64("not*base64"));
+}
+
+TEST(Text, IsTrimmedSplitJoinedAndEscaped) {
+  EXPECT_EQ(Trim(" \ta b\r\n"), "a b");
+  EXPECT_THAT(Split(",a,, b,", ','), testing::ElementsAre("a", " b"));
+  EXPECT_THAT(Split({}, ','), testing::IsEmpty());
+  EXPECT_EQ(Join({"a", "", "b"}), "a, , b");
+  EXPECT_EQ(EncodeUrl("a-_.~/?&=+% é"), "a-_.~%2F%3F%26%3D%2B%25%20%C3%A9");
 }
 
 TEST(Json, AnythingAbsentOrOfAnotherTypeReadsAsEmpty) {

@@ -9,7 +9,7 @@
 #include "common/base/clock.h"
 #include "common/http/client.h"
 #include "common/http/server.h"
-#include "common/http/untrusted_peer.h"
+#include "extender/peer/untrusted_peer.h"
 #include "tests/lab/authority.h"
 #include "tests/lab/await.h"
 #include "tests/lab/relay.h"
@@ -20,6 +20,16 @@ namespace {
 using lab::Must;
 using testing::HasSubstr;
 using testing::StartsWith;
+
+Result<std::string> ReadToTheEnd(Connection& connection) {
+  std::string all;
+  while (true) {
+    const auto piece = connection.ReadSome();
+    if (!piece) return piece.error();
+    if (!*piece) return all;
+    all += **piece;
+  }
+}
 
 class HttpTest : public testing::Test {
  protected:
@@ -249,7 +259,7 @@ class ScriptedPeer {
   Result<std::string> Ask(Duration timeout, Bytes limit) const {
     Connection connection = Must(UntrustedPeer().Connect(address, timeout, limit));
     Must(connection.Write("ruok"));
-    return connection.ReadUntilClosed();
+    return ReadToTheEnd(connection);
   }
 
   Address address;
@@ -267,7 +277,7 @@ TEST(PeerConnection, CarriesAnExchangeAndShowsItsEnd) {
   Must(connection.Write("ruok"));
   EXPECT_EQ(Must(connection.ReadSome()), "imok");
   EXPECT_EQ(Must(connection.ReadSome()), std::nullopt);
-  EXPECT_EQ(Must(connection.ReadUntilClosed()), "");
+  EXPECT_EQ(Must(ReadToTheEnd(connection)), "");
 }
 
 TEST(PeerConnection, HasOneDeadlineForASilentOrSlowPeer) {
@@ -333,7 +343,7 @@ TEST_F(HttpTest, AnUntrustedPeerSpeaksTlsAndChecksTheCertificate) {
   EXPECT_EQ(Must(peer.Send(address, {.method = "POST", .target = "/echo", .body = "hello"})).body, "hello");
   Connection connection = Must(peer.Connect(address, 60s, KiB(1)));
   Must(connection.Write("POST /echo?raw HTTP/1.1\r\nConnection: close\r\n\r\n"));
-  EXPECT_THAT(Must(connection.ReadUntilClosed()), testing::EndsWith("\r\n\r\nraw"));
+  EXPECT_THAT(Must(ReadToTheEnd(connection)), testing::EndsWith("\r\n\r\nraw"));
   EXPECT_THAT(Must(UntrustedPeer::OverTls({ca.Pem()}, "other")).Connect(address, 60s, KiB(1)).error().message,
               HasSubstr("not trusted"));
 }

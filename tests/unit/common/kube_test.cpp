@@ -8,6 +8,7 @@
 #include "common/kube/config.h"
 #include "common/kube/quantity.h"
 #include "common/kube/selectors.h"
+#include "common/kube/shared_text.h"
 #include "common/kube/watch_stream.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"
@@ -173,6 +174,22 @@ TEST_F(KubeconfigTest, NamesWhatIsWrong) {
       HasSubstr("auth-provider is not supported; use a token, a client certificate or an exec plugin"));
 }
 
+TEST(SharedText, EqualTextsAreOneCopyAlsoWhileOtherThreadsDropTheirs) {
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      for (int i = 0; i < 5000; ++i) {
+        const SharedText one = std::to_string(i % 3);
+        const SharedText other = std::to_string(i % 3);
+        ASSERT_EQ(one.View().data(), other.View().data());
+        ASSERT_EQ(one.View(), std::to_string(i % 3));
+      }
+    });
+  }
+  EXPECT_EQ(SharedText(""), SharedText());
+  EXPECT_NE(SharedText("a"), SharedText("b"));
+}
+
 // Any path that a test does not add gets a 404 in plain text, as from a proxy.
 class FakeApiTest : public testing::Test {
  protected:
@@ -187,11 +204,6 @@ class FakeApiTest : public testing::Test {
   }
 
   std::atomic<int> lists = 0;
-  std::atomic<int> refusals = 0;
-  std::atomic<int> group_lists = 0;
-  std::atomic<int> kind_lists = 0;
-  std::atomic<bool> has_group = false;
-  std::atomic<bool> has_kind = false;
 
  private:
   http::Routes routes_;
@@ -211,43 +223,6 @@ TEST_F(FakeApiTest, OnlyTheApiServerCanSayThatABuiltInObjectIsGone) {
   EXPECT_EQ(client.Get({kStorageClasses, "", "behind-a-proxy"}).error().http_status, 0);
   EXPECT_EQ(client.Get({kNodes, "", ""}).error().http_status, 0);
   EXPECT_EQ(lists, 0);
-}
-
-TEST_F(FakeApiTest, AWatcherThatMayNotWatchCrdsPollsDiscoveryWithoutFailedCalls) {
-  Serve(PathOf({kDefinitions}), [this] {
-    ++refusals;
-    return http::Response{403, R"({"message":"forbidden"})"};
-  });
-  Serve("/apis", [this] {
-    ++group_lists;
-    return http::JsonResponse(
-        has_group ? R"({"groups":[{"name":"example.com","versions":[{"groupVersion":"example.com/v1"}]}]})"
-                  : R"({"groups":[]})");
-  });
-  Serve("/apis/example.com/v1", [this] {
-    EXPECT_TRUE(has_group);
-    http::Response reply = http::JsonResponse(has_kind ? R"({"resources":[{"name":"gadgets"}]})"
-                                                       : R"({"resources":[{"name":"widgets"}]})");
-    ++kind_lists;
-    return reply;
-  });
-  Serve(PathOf({kGadgets}), [this] {
-    ++lists;
-    return has_kind ? http::JsonResponse(R"({"metadata":{"resourceVersion":"1"}})") : http::TextResponse(404, "no");
-  });
-  Cache<Object> cache(
-      Start(), {.scope = {kGadgets}, .optional = true}, +[](JsonView json) { return ParseObject(json); });
-  cache.Start();
-  lab::Await("two polls", [&] { return group_lists >= 2; });
-  has_group = true;
-  lab::Await("a poll of the group", [&] { return kind_lists >= 1; });
-  const int polls = kind_lists;
-  lab::Await("the next poll, or a list", [&] { return kind_lists > polls || lists > 1; });
-  EXPECT_EQ(lists, 1);
-  EXPECT_TRUE(cache.Health());
-  has_kind = true;
-  lab::Await("the kind to be seen", [&] { return cache.Served(); });
-  EXPECT_EQ(refusals, 1);
 }
 
 }  // namespace

@@ -268,7 +268,7 @@ TEST_F(PlanTest, AGroupThatAskedForNothingAndLacksNothingGetsNoCondition) {
   Start({"a1", "a2", "c1"});
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.repair->stage, kReportOnly);
-  EXPECT_EQ(plan.status, api::OperationStatus()) << "the first release's CRDs could not store it";
+  EXPECT_EQ(plan.status, api::OperationStatus());
 }
 
 }  // namespace

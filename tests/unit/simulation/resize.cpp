@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "common/rules/resize/tracker.h"
+#include "agent/rules/tracker.h"
 #include "tests/unit/simulation/dice.h"
 #include "tests/unit/simulation/simulation.h"
 

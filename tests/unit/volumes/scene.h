@@ -5,7 +5,7 @@
 
 #include <ostream>
 
-#include "common/rules/resize/tracker.h"
+#include "agent/rules/tracker.h"
 
 namespace ballast {
 inline void PrintTo(Bytes bytes, std::ostream* out) { *out << bytes.count; }

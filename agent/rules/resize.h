@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/rules/resize/growth.h"
+#include "agent/rules/growth.h"
+#include "common/rules/resize/claim_status.h"
 #include "common/rules/resize/policy.h"
 
 // Whether a claim should grow, and to what. Pure: the same claim, policy and facts give the same decision.
@@ -21,21 +22,6 @@ struct Usage {
   Bytes available;
   Bytes used;
   std::optional<Inodes> inodes;
-};
-
-struct ClaimState {
-  enum class Trouble { kNone, kFailing, kInfeasible };
-
-  bool bound = false;
-  bool block = false;
-  Bytes request;
-  Bytes capacity;  // status.capacity; zero while there is none
-  Trouble trouble = Trouble::kNone;
-  std::string driver_message;
-
-  bool Expanding() const { return request > capacity; }
-  // Its request, unless the driver has found that it cannot give so much.
-  Bytes AttainableSize() const { return trouble == Trouble::kInfeasible ? capacity : request; }
 };
 
 enum class Refusal { kNone, kQuota, kOther };
@@ -95,12 +81,5 @@ bool AwaitsFilesystem(const Policy& policy, const Usage& usage);
 
 // Whether an expansion has been asked for that the claim or its filesystem does not show yet.
 bool AwaitsExpansion(const ClaimState& claim, const Policy& policy, const std::optional<Usage>& usage);
-
-// The size at which a new claim starts, given the largest request in its group.
-Bytes InitialRequest(Bytes own, Bytes largest_in_group, Bytes limit);
-
-// What Kubernetes makes of a new request. A recovery gives up part of an expansion that has not happened.
-enum class Lowering { kNone, kRecovery, kTooSmall };
-Lowering JudgeLowering(const ClaimState& claim, Bytes asked);
 
 }  // namespace ballast::resize

@@ -1,4 +1,4 @@
-#include "common/members/connections.h"
+#include "extender/members/connections.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/http/address.h"
-#include "common/members/mongodb_client.h"
+#include "extender/members/mongodb_client.h"
 
 namespace ballast::members {
 namespace {

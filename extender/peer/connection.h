@@ -30,7 +30,6 @@ class Connection {
   // At least one byte, or nothing once the peer has closed the connection. Even over TLS, that does not prove that the
   // reply is whole.
   Result<std::optional<std::string>> ReadSome();
-  Result<std::string> ReadUntilClosed();
 
   // Words a fault in what the peer sent like the connection's own errors.
   Error NoAnswer(std::string_view cause) const;

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "common/base/mutex.h"
-#include "common/http/untrusted_peer.h"
 #include "common/kube/client.h"
 #include "common/profiles/members.h"
+#include "extender/peer/untrusted_peer.h"
 
 namespace ballast::members {
 

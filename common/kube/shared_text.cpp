@@ -1,4 +1,4 @@
-#include "common/base/shared_text.h"
+#include "common/kube/shared_text.h"
 
 #include <unordered_map>
 

@@ -1,4 +1,4 @@
-#include "common/members/mongodb_client.h"
+#include "extender/members/mongodb_client.h"
 
 #include <fmt/core.h>
 #include <mongoc/mongoc.h>

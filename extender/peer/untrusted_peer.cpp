@@ -1,4 +1,4 @@
-#include "common/http/untrusted_peer.h"
+#include "extender/peer/untrusted_peer.h"
 
 #include <fmt/core.h>
 

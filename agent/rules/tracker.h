@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/rules/resize/resize.h"
+#include "agent/rules/resize.h"
 
 namespace ballast::resize {
 

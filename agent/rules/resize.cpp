@@ -1,4 +1,4 @@
-#include "common/rules/resize/resize.h"
+#include "agent/rules/resize.h"
 
 #include <algorithm>
 
@@ -208,16 +208,6 @@ Decision Decide(const ClaimState& claim, const Policy& policy, const Facts& fact
   decision.mark = MarkFor(decision.state, policy, facts.usage);
   decision.awaited = AwaitedFor(decision, claim, policy, facts.usage);
   return decision;
-}
-
-Bytes InitialRequest(Bytes own, Bytes largest_in_group, Bytes limit) {
-  return std::max(own, std::min(largest_in_group, limit));
-}
-
-Lowering JudgeLowering(const ClaimState& claim, Bytes asked) {
-  // No size at all is a mistake, and not an old manifest.
-  if (asked >= claim.request || asked <= Bytes()) return Lowering::kNone;
-  return claim.bound && asked > claim.capacity ? Lowering::kRecovery : Lowering::kTooSmall;
 }
 
 }  // namespace ballast::resize

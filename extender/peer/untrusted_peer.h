@@ -5,7 +5,7 @@
 
 #include "common/http/address.h"
 #include "common/http/client.h"
-#include "common/http/connection.h"
+#include "extender/peer/connection.h"
 
 namespace ballast::http {
 

@@ -1,4 +1,4 @@
-#include "common/rules/resize/tracker.h"
+#include "agent/rules/tracker.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "common/rules/resize/growth.h"
+#include "agent/rules/growth.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "common/http/connection.h"
+#include "extender/peer/connection.h"
 
 #include <fmt/core.h>
 
@@ -151,16 +151,6 @@ Result<std::optional<std::string>> Connection::ReadSome() {
   if (const Status status = socket_->Attempt([&] { return socket_->Read(bytes); }); !status) return status.error();
   if (bytes.empty()) return std::nullopt;
   return bytes;
-}
-
-Result<std::string> Connection::ReadUntilClosed() {
-  std::string all;
-  while (true) {
-    const auto piece = ReadSome();
-    if (!piece) return piece.error();
-    if (!*piece) return all;
-    all += **piece;
-  }
 }
 
 Error Connection::NoAnswer(std::string_view cause) const { return socket_->NoAnswer(cause); }
