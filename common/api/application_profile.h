@@ -20,6 +20,8 @@ inline constexpr kube::Resource kApplicationProfiles{"ballast.dev/v1alpha1", "ap
 struct Pointer {
   std::string text;
   std::vector<std::string> segments;
+
+  bool operator==(const Pointer&) const = default;
 };
 
 // One comparison with a reply.
@@ -32,6 +34,8 @@ struct Check {
   double bound = 0;  // for kAtMost and kAtLeast; a duration is in nanoseconds
   std::optional<std::string> if_absent;
   std::string message;  // what it means when this fails
+
+  bool operator==(const Check&) const = default;
 };
 // All must hold.
 using Checks = std::vector<Check>;
@@ -43,6 +47,8 @@ struct MemberReading {
   Checks leads;
   Checks healthy;
   std::optional<Pointer> position;
+
+  bool operator==(const MemberReading&) const = default;
 };
 
 // What a reply says about other members.
@@ -56,6 +62,8 @@ struct ListReading {
   std::optional<Pointer> address;
   std::optional<int> first_id;
   MemberReading entry;
+
+  bool operator==(const ListReading&) const = default;
 };
 
 struct ProbeRequest {
@@ -68,6 +76,8 @@ struct ProbeRequest {
   MemberReading member;
   Checks may_stop;
   std::vector<ListReading> lists;
+
+  bool operator==(const ProbeRequest&) const = default;
 };
 
 // One way in which a Secret may hold a login.
@@ -77,6 +87,8 @@ struct LoginKeys {
   std::string password_key;
   std::string token_key;
   std::string token_header;  // empty for a bearer token
+
+  bool operator==(const LoginKeys&) const = default;
 };
 
 struct HttpProbe {
@@ -85,6 +97,8 @@ struct HttpProbe {
   std::vector<LoginKeys> logins;
   std::optional<int> max_lag;
   std::vector<ProbeRequest> requests;
+
+  bool operator==(const HttpProbe&) const = default;
 };
 
 // A StatefulSet must meet both parts.
@@ -92,6 +106,8 @@ struct Recognition {
   std::vector<std::string> images;
   kube::LabelSelector pod_labels;
   std::vector<std::string> join_by;
+
+  bool operator==(const Recognition&) const = default;
 };
 
 struct ApplicationSpec {
@@ -101,6 +117,8 @@ struct ApplicationSpec {
   std::optional<HttpProbe> probe;
   std::string no_switchover;
   Problem problem;  // the first reason why it cannot be used
+
+  bool operator==(const ApplicationSpec&) const = default;
 };
 
 // It trusts no schema, so a spec that the API server never saw gets the same checks.

@@ -24,21 +24,29 @@ struct SwitchoverPolicy {
   Duration timeout = 2min;
   Bytes max_lag_bytes = MiB(16);
   Duration max_lag_time = 10s;
+
+  bool operator==(const SwitchoverPolicy&) const = default;
 };
 
 struct PrimaryPolicy {
   kube::NodeAffinity affinity;
   std::string spread_by;
   SwitchoverPolicy switchover;
+
+  bool operator==(const PrimaryPolicy&) const = default;
 };
 
 struct RepairPolicy {
   bool enabled = false;
   Duration observation_window = 10min;
+
+  bool operator==(const RepairPolicy&) const = default;
 };
 
 struct RolloutPolicy {
   bool enabled = false;
+
+  bool operator==(const RolloutPolicy&) const = default;
 };
 
 struct SchedulingClass : kube::Object {
@@ -56,6 +64,7 @@ struct SchedulingClass : kube::Object {
   std::optional<RolloutPolicy> rollout;
 
   bool Admits(const kube::Object& node) const;
+  bool operator==(const SchedulingClass&) const = default;
 };
 using ClassPtr = std::shared_ptr<const SchedulingClass>;
 

@@ -28,6 +28,7 @@ struct Object {
   bool deleting = false;
 
   std::string Key() const;
+  bool operator==(const Object&) const = default;
 };
 
 // "namespace/name", or the name alone for a cluster-scoped object.
