@@ -34,6 +34,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)
 else()
   add_compile_options(-Wthread-safety)
+  # libstdc++ 12's stable_sort calls a deprecated function, and clang reports that. GCC still reports our own.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(BALLAST_SANITIZE)
   set(sanitizers ${BALLAST_SANITIZE})

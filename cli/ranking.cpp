@@ -7,7 +7,6 @@
 #include <map>
 #include <tuple>
 
-#include "common/base/stable_sort.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {
@@ -30,7 +29,7 @@ bool IsRoutine(const Finding& finding) { return std::ranges::count(kRoutine, fin
 }  // namespace
 
 void Rank(Findings& findings) {
-  SortStably(findings, [](const Finding& finding) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::tuple(-static_cast<int>(finding.level), std::ranges::find(kUrgent, finding.reason) - kUrgent.begin(),
                       IsRoutine(finding), !finding.guess.empty());
   });

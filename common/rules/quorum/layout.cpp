@@ -7,7 +7,6 @@
 #include <set>
 #include <tuple>
 
-#include "common/base/stable_sort.h"
 #include "common/base/text.h"
 
 namespace ballast::rules {
@@ -47,7 +46,7 @@ class Mender {
     std::vector<Violation> all;
     for (const std::string& key : keys_)
       std::ranges::move(FindCrowding(topology_, group_, affinity_of_, key), std::back_inserter(all));
-    SortStably(all, [&](const Violation& each) { return topology_.Along(each.key).names.size(); });
+    std::ranges::stable_sort(all, {}, [&](const Violation& each) { return topology_.Along(each.key).names.size(); });
     return all;
   }
 
@@ -156,7 +155,7 @@ std::vector<Violation> FindViolations(const Topology& topology, const Group& gro
     const auto left = static_cast<int>(placed.size() - voters.size());
     if (left < needed) violations.push_back({key, domain, {voters.begin(), voters.end()}, left, needed});
   }
-  SortStably(violations, &Violation::left);
+  std::ranges::stable_sort(violations, {}, &Violation::left);
   return violations;
 }
 

@@ -4,8 +4,6 @@
 #include <random>
 #include <unordered_map>
 
-#include "common/base/stable_sort.h"
-
 namespace ballast::rules {
 namespace {
 
@@ -112,10 +110,10 @@ Waves FirstFit(Packing& packing, const Waves& order) {
 
 // Groups are usually spread over zones, and then the zones are already the best waves.
 Waves FirstPlan(const Topology& topology, Packing& packing, std::vector<NodeId> nodes) {
-  SortStably(nodes, [&](NodeId node) { return -static_cast<int>(packing.Degree(node)); });
+  std::ranges::stable_sort(nodes, {}, [&](NodeId node) { return -static_cast<int>(packing.Degree(node)); });
   Waves by_degree = FirstFit(packing, {nodes});
   const Axis& zones = topology.Along(std::string(kube::kZoneLabel));
-  SortStably(nodes, [&](NodeId node) { return zones.domain_of[node]; });
+  std::ranges::stable_sort(nodes, {}, [&](NodeId node) { return zones.domain_of[node]; });
   Waves by_zone = FirstFit(packing, {nodes});
   return by_zone.size() <= by_degree.size() ? by_zone : by_degree;
 }
@@ -208,7 +206,7 @@ WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::spa
   for (const NodeId node : nodes) planned[node] = true;
   std::ranges::copy_if(limits.Blockers(), std::back_inserter(plan.blocked),
                        [&](const Blocker& blocker) { return planned[blocker.node]; });
-  SortStably(plan.blocked, &Blocker::node);
+  std::ranges::stable_sort(plan.blocked, {}, &Blocker::node);
   for (const Blocker& blocker : plan.blocked) planned[blocker.node] = false;
   std::vector<NodeId> free;
   for (NodeId node = 0; node < planned.size(); ++node) {
@@ -229,7 +227,7 @@ WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::spa
     if (outcome == Search::Outcome::kFound) plan.waves = packing.Take();
   }
   // Only the first wave is certain, since members move. So it takes all that it can.
-  SortStably(plan.waves, [](const std::vector<NodeId>& wave) { return -std::ssize(wave); });
+  std::ranges::stable_sort(plan.waves, {}, [](const std::vector<NodeId>& wave) { return -std::ssize(wave); });
   plan.waves = FirstFit(packing, plan.waves);
   for (std::vector<NodeId>& wave : plan.waves) std::ranges::sort(wave);
   return plan;
