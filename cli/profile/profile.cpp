@@ -16,13 +16,10 @@ struct ProfileOptions {
 Result<Exit> RunProfile(const ProfileOptions& options, Session& session) {
   if (session.Options().format != Format::kTable) return session.Misused("profile prints YAML, and takes no -o");
   std::vector<std::string> names;
-  for (const profiles::BuiltInSpec& spec : profiles::BuiltInSpecs()) {
-    if (spec.name == options.name) {
-      return session.Write(fmt::format("apiVersion: {}\nkind: {}\nmetadata:\n  name: my-{}\nspec:{}",
-                                       api::kApplicationProfiles.api_version, api::kApplicationProfiles.kind, spec.name,
-                                       spec.yaml));
-    }
-    names.emplace_back(spec.name);
+  for (const auto& [name, manifest] : profiles::BuiltInManifests()) {
+    // A user's profile cannot have a built-in one's name.
+    if (name == options.name) return session.Write(std::string(manifest).insert(manifest.find(name), "my-"));
+    names.emplace_back(name);
   }
   return Error{fmt::format("\"{}\" is not one of the profiles that can be printed: {}", options.name, Join(names))};
 }

@@ -6,7 +6,6 @@
 #include <map>
 #include <tuple>
 
-#include "common/base/stable_sort.h"
 #include "common/base/text.h"
 
 namespace ballast::rules {
@@ -47,7 +46,7 @@ class Mender {
     std::vector<Violation> all;
     for (const std::string& key : keys_)
       std::ranges::move(FindCrowding(topology_, group_, affinity_of_, key), std::back_inserter(all));
-    SortStably(all, [&](const Violation& each) { return topology_.Along(each.key).names.size(); });
+    std::ranges::stable_sort(all, {}, [&](const Violation& each) { return topology_.Along(each.key).names.size(); });
     return all;
   }
 
