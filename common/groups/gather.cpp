@@ -62,7 +62,7 @@ profiles::Facts Outline(const Snapshot& cluster, const api::GroupPtr& group) {
                         .now = cluster.Now(),
                         .kept_profile = profile};
   if (const auto object = cluster.Profiles().OperatorObjectOf(group->spec))
-    facts.operator_object = cluster.Find<profiles::OperatorObject>(object->kind, group->ns, object->name);
+    facts.operator_object = cluster.FindOperatorObject(group->ns, *object);
   return facts;
 }
 

@@ -49,7 +49,7 @@ std::string CommonName(const Sets& sets) {
 template <class Test>
 Sets Siblings(const Snapshot& cluster, const kube::StatefulSetPtr& own, const Test& joins) {
   Sets sets{own};
-  for (kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, own->ns)) {
+  for (kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(own->ns)) {
     if (set->name != own->name && joins(set) && StandsForItself(cluster, *set)) sets.push_back(std::move(set));
   }
   std::ranges::sort(sets, {}, [](const kube::StatefulSetPtr& set) { return set->name; });
@@ -95,7 +95,7 @@ bool NamesAPodOf(const profiles::ListedMember& listed, const kube::StatefulSet& 
 std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& candidates) {
   std::vector<std::set<std::string>> ties;
   std::map<std::string, std::set<std::string>> by_cluster_id;
-  for (const api::GroupPtr& group : cluster.All<api::ReplicaGroup>(kube::kReplicaGroups, candidates.front()->ns)) {
+  for (const api::GroupPtr& group : cluster.All<api::ReplicaGroup>(candidates.front()->ns)) {
     const std::vector<std::string> own = group->StatefulSets();
     // What a member list has joined stays joined, also while the members are silent.
     if (group->annotations.Get(api::kJoinedByAnnotation) == kByMemberList) ties.emplace_back(own.begin(), own.end());

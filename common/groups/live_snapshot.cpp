@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "common/api/application_profile.h"
 #include "common/api/names.h"
 
 namespace ballast::groups {
@@ -18,14 +17,6 @@ bool ShowsHealth(const profiles::Registry& registry, const kube::Resource& kind)
 
 bool StaysCached(const kube::Resource& kind) {
   return kind == kube::kBudgets || kind == kube::kClaims || kind == kube::kVolumes;
-}
-
-template <class Table>
-auto* Entry(Table& table, const kube::Resource& kind, const std::string& key) {
-  const auto of_kind = table.find(kind);
-  if (of_kind == table.end()) return static_cast<decltype(&of_kind->second.begin()->second)>(nullptr);
-  const auto found = of_kind->second.find(key);
-  return found == of_kind->second.end() ? nullptr : &found->second;
 }
 
 }  // namespace
@@ -46,11 +37,7 @@ Status LiveSnapshot::Settle(const std::function<void()>& gather) {
 std::vector<Query> LiveSnapshot::NextRound() {
   if (std::ranges::any_of(wanted_, [](const auto& entry) { return entry.second.kind == kube::kReplicaGroups; })) {
     std::erase_if(wanted_, [this](const auto& entry) { return ShowsHealth(Profiles(), entry.second.kind); });
-    for (auto* table : {&lists_, &named_}) {
-      for (auto& [kind, answers] : *table) {
-        for (auto& [key, answer] : answers) answer.current = answer.current && !ShowsHealth(Profiles(), kind);
-      }
-    }
+    for (auto& [key, answer] : answers_) answer.current = answer.current && !ShowsHealth(Profiles(), key.first);
     nodes_listed_ = false;
   }
 
@@ -63,7 +50,7 @@ std::vector<Query> LiveSnapshot::NextRound() {
   for (const auto& [key, query] : wanted_) {
     if (query.name.empty()) continue;
     // A list that was meant to bring an object may not. It is then asked for by name in the next round.
-    const kube::ObjectPtr guess = cache_.Get(query.kind, query.ns, query.name);
+    const kube::ObjectPtr guess = under_.Get(query.kind, query.ns, query.name);
     const auto brings_it = [&, &asked = query](const Query& list) {
       return list.kind == asked.kind && list.ns == asked.ns &&
              (list.selector.requirements.empty() || (guess && list.selector.Matches(guess->labels)));
@@ -84,52 +71,58 @@ std::vector<Query> LiveSnapshot::NextRound() {
 void LiveSnapshot::Remember(const Query& query, Objects objects) {
   for (const kube::ObjectPtr& object : objects) {
     // The first reading stands, so that an object is the same wherever it is seen.
-    const auto [entry, added] = named_[query.kind].try_emplace(object->Key(), Answer{{object}});
+    const auto [entry, added] = answers_.try_emplace({query.kind, object->Key()}, Answer{{object}});
     if (!entry->second.current) entry->second = {{object}};
   }
   if (query.name.empty()) {
-    lists_[query.kind][query.Key()] = {std::move(objects)};
+    answers_[{query.kind, query.Key()}] = {std::move(objects)};
   } else if (objects.empty()) {
-    named_[query.kind][kube::Key(query.ns, query.name)] = {};
+    answers_[{query.kind, kube::Key(query.ns, query.name)}] = {};
   }
+}
+
+const LiveSnapshot::Answer* LiveSnapshot::Known(const kube::Resource& kind, const std::string& key) const {
+  const auto found = answers_.find({kind, key});
+  return found == answers_.end() ? nullptr : &found->second;
 }
 
 // Null, or an answer that is out of date, means that the query has been noted.
 const Objects* LiveSnapshot::Listed(const Query& query) const {
   std::string key = query.Key();
-  const Answer* answer = Entry(lists_, query.kind, key);
+  const Answer* answer = Known(query.kind, key);
   if (answer == nullptr || !answer->current) wanted_.try_emplace(std::move(key), query);
   return answer == nullptr ? nullptr : &answer->objects;
 }
 
 bool LiveSnapshot::HasFew(const kube::Resource& kind, const std::string& ns) const {
   const auto [entry, added] = few_.try_emplace({kind, ns});
-  if (added) entry->second = cache_.List(kind, ns).size() <= kFew;
+  if (added) entry->second = under_.List(kind, ns).size() <= kFew;
   return entry->second;
 }
 
 kube::ObjectPtr LiveSnapshot::Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const {
   if (name.empty()) return nullptr;
-  if (StaysCached(kind) || !cache_.Serves(kind)) return cache_.Get(kind, ns, name);
-  const Answer* answer = Entry(named_, kind, kube::Key(ns, name));
+  if (StaysCached(kind) || !under_.Serves(kind)) return under_.Get(kind, ns, name);
+  const Answer* answer = Known(kind, kube::Key(ns, name));
   if (answer == nullptr || !answer->current) {
     const Query whole{kind, ns};
-    if (const Answer* all = Entry(lists_, kind, whole.Key()); all != nullptr && all->current) return nullptr;
+    if (const Answer* all = Known(kind, whole.Key()); all != nullptr && all->current) return nullptr;
     const bool listing = (kind == kube::kReplicaGroups || kind == kube::kStatefulSets) && HasFew(kind, ns);
     const Query query = listing ? whole : Query{kind, ns, name};
     wanted_.try_emplace(query.Key(), query);
   }
-  if (answer == nullptr) return cache_.Get(kind, ns, name);
+  if (answer == nullptr) return under_.Get(kind, ns, name);
   return answer->objects.empty() ? nullptr : answer->objects.front();
 }
 
 Objects LiveSnapshot::List(const kube::Resource& kind, const std::string& ns) const {
   // A group's own profile is read by its name. The list only recognises workloads, which can wait for the cache.
   const Objects* listed = StaysCached(kind) || kind == api::kApplicationProfiles ? nullptr : Listed({kind, ns});
-  return listed != nullptr ? *listed : cache_.List(kind, ns);
+  return listed != nullptr ? *listed : under_.List(kind, ns);
 }
 
 std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const {
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): from our own list, and not from the cache
   if (HasFew(kube::kReplicaGroups, ns)) return Snapshot::GroupsSelecting(ns, pod_labels);
   // Only a written group can be unforeseen. An automatic one that the cache lacks follows from its workload.
   std::set<std::string> names;
@@ -139,11 +132,11 @@ std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, 
   };
   if (const Objects* listed =
           unseen_ == UnseenGroups::kSought ? Listed({kube::kReplicaGroups, ns, "", {{written}}}) : nullptr) {
-    for (const kube::ObjectPtr& object : *listed) {
-      if (selects(static_cast<const api::ReplicaGroup&>(*object))) names.insert(object->name);
+    for (const api::GroupPtr& group : Typed<api::ReplicaGroup>(*listed)) {
+      if (selects(*group)) names.insert(group->name);
     }
   }
-  for (const api::GroupPtr& group : cache_.GroupsSelecting(ns, pod_labels)) names.insert(group->name);
+  for (const api::GroupPtr& group : under_.GroupsSelecting(ns, pod_labels)) names.insert(group->name);
   std::vector<api::GroupPtr> groups;
   for (const std::string& name : names) {
     if (api::GroupPtr group = Group(ns, name); group && selects(*group)) groups.push_back(std::move(group));
@@ -153,15 +146,12 @@ std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, 
 
 Selected LiveSnapshot::SelectedBy(const api::ReplicaGroup& group) const {
   const std::vector<kube::LabelSelector> selectors = Profiles().SelectorsOf(group.spec);
-  const Selected guess = cache_.SelectedBy(group);
+  const Selected guess = under_.SelectedBy(group);
   std::map<std::string_view, kube::PodPtr> pods;
   for (const kube::LabelSelector& selector : selectors) {
-    if (const Objects* listed = Listed({kube::kPods, group.ns, "", selector})) {
-      for (const kube::ObjectPtr& pod : *listed)
-        pods.emplace(pod->name, std::static_pointer_cast<const kube::Pod>(pod));
-    } else {
-      for (const kube::PodPtr& pod : guess.pods) pods.emplace(pod->name, pod);
-    }
+    const Objects* listed = Listed({kube::kPods, group.ns, "", selector});
+    for (const kube::PodPtr& pod : listed != nullptr ? Typed<kube::Pod>(*listed) : guess.pods)
+      pods.emplace(pod->name, pod);
   }
 
   Selected selected;

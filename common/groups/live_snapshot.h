@@ -18,31 +18,21 @@ namespace ballast::groups {
 //
 // Budgets, claims, volumes, the nodes without members and the members' last answers are not read again. None of them
 // can release a voter. Not thread-safe.
-class LiveSnapshot final : public Snapshot {
+class LiveSnapshot final : public Overlay {
  public:
   // Whether to list a crowded namespace's written groups, in case the cache lacks one. It is the dearest read.
   enum class UnseenGroups { kSought, kIgnored };
 
   LiveSnapshot(const Snapshot& cache, Reader& reader, UnseenGroups unseen = UnseenGroups::kSought)
-      : Snapshot(cache.Profiles()), cache_(cache), reader_(reader), unseen_(unseen) {}
+      : Overlay(cache), reader_(reader), unseen_(unseen) {}
 
   // On success, the last run of `gather` saw only what was read.
   Status Settle(const std::function<void()>& gather);
 
   kube::ObjectPtr Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const override;
   Objects List(const kube::Resource& kind, const std::string& ns) const override;
-  WallTime Now() const override { return cache_.Now(); }
-  bool Serves(const kube::Resource& kind) const override { return cache_.Serves(kind); }
   std::vector<api::GroupPtr> GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const override;
   Selected SelectedBy(const api::ReplicaGroup& group) const override;
-  std::vector<kube::PodPtr> PodsNamingAClass(const Workload& workload) const override {
-    return cache_.PodsNamingAClass(workload);
-  }
-  std::vector<api::Hold> HoldsInForce(const api::ReplicaGroup& group) const override {
-    return cache_.HoldsInForce(group);
-  }
-  profiles::ReportPtr ReportOf(const api::ReplicaGroup& group) const override { return cache_.ReportOf(group); }
-  std::shared_ptr<const rules::Topology> Nodes() const override { return cache_.Nodes(); }
 
  private:
   struct Answer {
@@ -50,16 +40,16 @@ class LiveSnapshot final : public Snapshot {
     bool current = true;  // false once a group has been read after it
   };
 
+  const Answer* Known(const kube::Resource& kind, const std::string& key) const;
   const Objects* Listed(const Query& query) const;
   bool HasFew(const kube::Resource& kind, const std::string& ns) const;
   std::vector<Query> NextRound();
   void Remember(const Query& query, Objects objects);
 
-  const Snapshot& cache_;
   Reader& reader_;
   const UnseenGroups unseen_;
-  std::map<kube::Resource, std::map<std::string, Answer>> lists_;  // by the query's key
-  std::map<kube::Resource, std::map<std::string, Answer>> named_;  // by the object's key; empty if it does not exist
+  // A list goes by its query's key. An object goes by its own, and has an empty answer if it does not exist.
+  std::map<std::pair<kube::Resource, std::string>, Answer> answers_;
   mutable std::map<std::string, Query> wanted_;
   mutable std::map<std::pair<kube::Resource, std::string>, bool> few_;
   bool nodes_listed_ = false;

@@ -4,7 +4,6 @@
 
 #include "common/api/names.h"
 #include "common/base/text.h"
-#include "common/profiles/application.h"
 
 namespace ballast::groups {
 namespace {
@@ -20,14 +19,14 @@ ProfilePtr Unowned(const profiles::Profile& profile) { return {ProfilePtr(), &pr
 
 ProfilePtr ProfileNamed(const Snapshot& cluster, const std::string& name) {
   if (const profiles::Profile* built_in = cluster.Profiles().Find(name)) return Unowned(*built_in);
-  return Within(cluster.Find<profiles::ApplicationProfile>(api::kApplicationProfiles, "", name));
+  return Within(cluster.Find<profiles::ApplicationProfile>("", name));
 }
 
 ProfilePtr ProfileOf(const Snapshot& cluster, const kube::StatefulSet& set) {
   const profiles::Profile& built_in = cluster.Profiles().ProfileOf(set);
   const std::string_view named = Trim(set.annotations.Get(api::kProfileAnnotation));
   if (named == built_in.name) return Unowned(built_in);
-  std::vector<WrittenProfile> written = cluster.All<profiles::ApplicationProfile>(api::kApplicationProfiles, "");
+  std::vector<WrittenProfile> written = cluster.All<profiles::ApplicationProfile>("");
   std::erase_if(written, [&](const WrittenProfile& each) {
     return each->name != named && std::ranges::none_of(each->profile.recognise.ways,
                                                        [&](const auto& way) { return profiles::Recognises(way, set); });

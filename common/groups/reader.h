@@ -21,6 +21,16 @@ struct Query {
   std::string Key() const;
 };
 
+// All the objects of one type among the answers to these queries.
+template <class T>
+std::vector<std::shared_ptr<const T>> Among(const std::vector<Objects>& answers, std::span<const Query> queries) {
+  Objects found;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    if (queries[i].kind == kKindOf<T>) found.insert(found.end(), answers[i].begin(), answers[i].end());
+  }
+  return Typed<T>(found);
+}
+
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -31,5 +41,13 @@ class Reader {
 
 // In a single call, however long the list. An object that does not exist gives an empty answer.
 Result<Objects> Fetch(const kube::Client& api, const profiles::Registry& registry, const Query& query);
+// Null if it does not exist.
+template <class T>
+Result<std::shared_ptr<const T>> Fetch(const kube::Client& api, const profiles::Registry& registry,
+                                       const std::string& ns, const std::string& name) {
+  const Result<Objects> found = name.empty() ? Objects() : Fetch(api, registry, {kKindOf<T>, ns, name});
+  if (!found) return found.error();
+  return found->empty() ? nullptr : Typed<T>(found->front());
+}
 
 }  // namespace ballast::groups

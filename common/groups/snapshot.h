@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "common/profiles/registry.h"
+#include "common/groups/kinds.h"
 #include "common/rules/quorum/placement.h"
 
 // The one way in which Ballast reads a cluster. Whatever is derived from a Snapshot is a pure function of it, so the
 // extender, the plugin and the tests reach the same result from watches, from lists or from memory.
 namespace ballast::groups {
-
-using Objects = std::vector<kube::ObjectPtr>;
 
 // A StatefulSet or an operator's object: something that Ballast can make a group for.
 struct Workload {
@@ -56,26 +54,24 @@ class Snapshot {
 
   const profiles::Registry& Profiles() const { return registry_; }
   template <class T>
-  std::shared_ptr<const T> Find(const kube::Resource& kind, const std::string& ns, const std::string& name) const {
-    return std::static_pointer_cast<const T>(Get(kind, ns, name));
+  std::shared_ptr<const T> Find(const std::string& ns, const std::string& name) const {
+    return Typed<T>(Get(kKindOf<T>, ns, name));
   }
   template <class T>
-  std::vector<std::shared_ptr<const T>> All(const kube::Resource& kind, const std::string& ns) const {
-    std::vector<std::shared_ptr<const T>> typed;
-    for (const kube::ObjectPtr& object : List(kind, ns)) typed.push_back(std::static_pointer_cast<const T>(object));
-    return typed;
+  std::vector<std::shared_ptr<const T>> All(const std::string& ns) const {
+    return Typed<T>(List(kKindOf<T>, ns));
   }
-  kube::PodPtr Pod(const std::string& ns, const std::string& name) const {
-    return Find<kube::Pod>(kube::kPods, ns, name);
-  }
-  kube::NodePtr Node(const std::string& name) const { return Find<kube::Node>(kube::kNodes, "", name); }
+  // Also null for a kind that no profile has.
+  profiles::OperatorObjectPtr FindOperatorObject(const std::string& ns, const profiles::OperatorRef& ref) const;
+  kube::PodPtr Pod(const std::string& ns, const std::string& name) const { return Find<kube::Pod>(ns, name); }
+  kube::NodePtr Node(const std::string& name) const { return Find<kube::Node>("", name); }
   kube::StatefulSetPtr Set(const std::string& ns, const std::string& name) const {
-    return Find<kube::StatefulSet>(kube::kStatefulSets, ns, name);
+    return Find<kube::StatefulSet>(ns, name);
   }
   api::GroupPtr Group(const std::string& ns, const std::string& name) const {
-    return Find<api::ReplicaGroup>(kube::kReplicaGroups, ns, name);
+    return Find<api::ReplicaGroup>(ns, name);
   }
-  std::vector<kube::BudgetPtr> Budgets(const std::string& ns) const { return All<kube::Budget>(kube::kBudgets, ns); }
+  std::vector<kube::BudgetPtr> Budgets(const std::string& ns) const { return All<kube::Budget>(ns); }
   // The group's own settings over those of its class.
   api::QuorumSettings QuorumOf(const api::ReplicaGroup& group) const;
   // The result must not outlive the snapshot.
@@ -85,7 +81,29 @@ class Snapshot {
   const profiles::Registry& registry_;
 };
 
-// The struct that stands for an object of this kind. Null if it is an operator's object that cannot be read.
-kube::ObjectPtr ParseAs(const kube::Resource& kind, JsonView json, const profiles::Registry& registry);
+// Another snapshot, but for what a subclass overrides. Class follows from Get, so it sees the subclass's objects.
+class Overlay : public Snapshot {
+ public:
+  explicit Overlay(const Snapshot& under) : Snapshot(under.Profiles()), under_(under) {}
+
+  Objects List(const kube::Resource& kind, const std::string& ns) const override { return under_.List(kind, ns); }
+  WallTime Now() const override { return under_.Now(); }
+  std::vector<api::GroupPtr> GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const override {
+    return under_.GroupsSelecting(ns, pod_labels);
+  }
+  Selected SelectedBy(const api::ReplicaGroup& group) const override { return under_.SelectedBy(group); }
+  std::vector<kube::PodPtr> PodsNamingAClass(const Workload& workload) const override {
+    return under_.PodsNamingAClass(workload);
+  }
+  std::vector<api::Hold> HoldsInForce(const api::ReplicaGroup& group) const override {
+    return under_.HoldsInForce(group);
+  }
+  profiles::ReportPtr ReportOf(const api::ReplicaGroup& group) const override { return under_.ReportOf(group); }
+  std::shared_ptr<const rules::Topology> Nodes() const override { return under_.Nodes(); }
+  bool Serves(const kube::Resource& kind) const override { return under_.Serves(kind); }
+
+ protected:
+  const Snapshot& under_;
+};
 
 }  // namespace ballast::groups

@@ -37,7 +37,7 @@ std::optional<Workload> FindWorkload(const Snapshot& cluster, const std::string&
   for (const profiles::Profile& profile : cluster.Profiles().All()) {
     for (const profiles::OperatorKind& each : profile.recognise.operators) {
       if (each.resource.kind != kind) continue;
-      if (auto object = cluster.Find<profiles::OperatorObject>(each.resource, ns, name))
+      if (auto object = cluster.FindOperatorObject(ns, {each.resource, name}))
         return Workload{nullptr, std::move(object)};
     }
   }

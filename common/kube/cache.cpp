@@ -12,7 +12,7 @@ Store::Name Store::NameOf(JsonView object) {
 }
 
 Store::Store(Client client, const WatchOptions& options, Parser parse)
-    : resource_(options.scope.resource), parse_(std::move(parse)), watcher_(std::move(client), options, *this) {}
+    : Watcher(std::move(client), options, *this), resource_(options.scope.resource), parse_(std::move(parse)) {}
 
 std::size_t Store::AddIndexer(Indexer indexer) {
   const WriteLock lock(mutex_);
@@ -36,16 +36,25 @@ Store::Entry Store::Lookup(Name name) const {
   return found == entries_.end() ? nullptr : *found;
 }
 
-void Store::VisitAll(const Visitor& visit) const {
-  const ReadLock lock(mutex_);
-  for (const Entry& entry : entries_) visit(entry);
+void Store::IndexByNamespace() {
+  by_namespace_ = AddIndexer([](const Object& object) { return std::vector{object.ns}; });
 }
 
-void Store::VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const {
+std::vector<Store::Entry> Store::In(std::string_view ns) const {
+  if (by_namespace_ && !ns.empty()) return Indexed(*by_namespace_, ns);
+  const ReadLock lock(mutex_);
+  std::vector<Entry> found;
+  for (const Entry& entry : entries_) {
+    if (ns.empty() || entry->ns == ns) found.push_back(entry);
+  }
+  return found;
+}
+
+std::vector<Store::Entry> Store::Indexed(std::size_t index, std::string_view value) const {
   const ReadLock lock(mutex_);
   const auto found = indexes_[index].entries.find(value);
-  if (found == indexes_[index].entries.end()) return;
-  for (const Entry& entry : found->second) visit(entry);
+  if (found == indexes_[index].entries.end()) return {};
+  return {found->second.begin(), found->second.end()};
 }
 
 void Store::Listed(JsonView object) {
@@ -63,9 +72,9 @@ void Store::Listed(JsonView object) {
 
 void Store::FinishList() {
   std::vector<std::pair<Entry, Entry>> changes;
-  VisitAll([&](const Entry& before) {
+  for (const Entry& before : In("")) {
     if (!listed_.contains(before)) changes.emplace_back(before, nullptr);
-  });
+  }
   for (const Entry& after : listed_) {
     if (Entry before = Lookup(ByName::Of(after)); before != after) changes.emplace_back(std::move(before), after);
   }

@@ -13,44 +13,31 @@
 
 namespace ballast::kube {
 
-// The part of Cache that does not depend on the cached type.
-class Store : private WatchSink {
+// The part of Cache that does not depend on the cached type. Add indexes and handlers before Start. No handler runs
+// after Stop has returned.
+class Store : private WatchSink, public Watcher {
  public:
   using Entry = std::shared_ptr<const Object>;
+  using Name = std::pair<std::string_view, std::string_view>;  // with its namespace first
 
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
-  ~Store() override = default;
-
-  // Add indexes and handlers first.
-  void Start() { watcher_.Start(); }
-  // No handler runs after it returns.
-  void Stop() { watcher_.Stop(); }
-  Status Health() const { return watcher_.Health(); }
-  bool Synced() const { return watcher_.Synced(); }
-  bool Served() const { return watcher_.Served(); }
-  bool Tried() const { return watcher_.Tried(); }
-  bool CaughtUpWith(MonoTime time) const { return watcher_.CaughtUpWith(time); }
-  void Hurry() { watcher_.Hurry(); }
   const Resource& Kind() const { return resource_; }
   std::size_t Size() const;
-
-  using Name = std::pair<std::string_view, std::string_view>;  // with its namespace first
   // Null when there is none.
   Entry Lookup(Name name) const;
+  // Those of one namespace, or of all, in no particular order. One namespace takes a scan, unless it is indexed.
+  std::vector<Entry> In(std::string_view ns) const;
+  void IndexByNamespace();
 
  protected:
   using Parser = std::function<Entry(JsonView)>;
   using Indexer = std::function<std::vector<std::string>(const Object&)>;
   using Handler = std::function<void(const Entry& before, const Entry& after)>;
-  using Visitor = std::function<void(const Entry&)>;
 
   Store(Client client, const WatchOptions& options, Parser parse);
   std::size_t AddIndexer(Indexer indexer);
   void AddHandler(Handler handler) { handlers_.push_back(std::move(handler)); }
   Entry Lookup(std::string_view key) const;
-  void VisitAll(const Visitor& visit) const;
-  void VisitIndex(std::size_t index, std::string_view value, const Visitor& visit) const;
+  std::vector<Entry> Indexed(std::size_t index, std::string_view value) const;
 
  private:
   // Finds entries by the names inside them, so that no key is stored beside each.
@@ -81,11 +68,11 @@ class Store : private WatchSink {
   const Resource resource_;
   const Parser parse_;
   std::vector<Handler> handlers_;
+  std::optional<std::size_t> by_namespace_;
   Entries listed_;  // only the watcher's thread touches it
   mutable SharedMutex mutex_;
   Entries entries_ GUARDED_BY(mutex_);
   std::vector<Index> indexes_ GUARDED_BY(mutex_);
-  Watcher watcher_;
 };
 
 // A live copy of one kind of object, as small immutable structs that derive from Object. Thread-safe.
@@ -120,20 +107,19 @@ class Cache : public Store {
   Ptr Get(std::string_view key) const { return Typed(Lookup(key)); }
   Ptr Get(std::string_view ns, std::string_view name) const { return Typed(Lookup(Name(ns, name))); }
 
-  // In no particular order.
-  std::vector<Ptr> All() const {
-    std::vector<Ptr> found;
-    VisitAll([&found](const Entry& entry) { found.push_back(Typed(entry)); });
-    return found;
-  }
+  std::vector<Ptr> All(std::string_view ns = {}) const { return Typed(In(ns)); }
   std::vector<Ptr> By(IndexId index, std::string_view value) const {
-    std::vector<Ptr> found;
-    VisitIndex(static_cast<std::size_t>(index), value, [&found](const Entry& entry) { found.push_back(Typed(entry)); });
-    return found;
+    return Typed(Indexed(static_cast<std::size_t>(index), value));
   }
 
  private:
   static Ptr Typed(const Entry& entry) { return std::static_pointer_cast<const T>(entry); }
+  static std::vector<Ptr> Typed(std::vector<Entry> entries) {
+    std::vector<Ptr> typed;
+    typed.reserve(entries.size());
+    for (Entry& entry : entries) typed.push_back(std::static_pointer_cast<const T>(std::move(entry)));
+    return typed;
+  }
 };
 
 }  // namespace ballast::kube

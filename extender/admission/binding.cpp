@@ -46,11 +46,7 @@ Result<kube::PodPtr> BindingWebhook::FindPod(const Review& review) const {
   kube::PodPtr cached = view_.Pod(review.ns, review.name);
   if (cached && cached->uid == review.object["metadata"]["uid"].Text(cached->uid) && cached->AwaitsNode())
     return cached;
-  if (review.name.empty()) return nullptr;
-  const auto found =
-      groups::Fetch(api_.Until(review.deadline), view_.Profiles(), {kube::kPods, review.ns, review.name});
-  if (!found) return found.error();
-  return found->empty() ? nullptr : std::static_pointer_cast<const kube::Pod>(found->front());
+  return groups::Fetch<kube::Pod>(api_.Until(review.deadline), view_.Profiles(), review.ns, review.name);
 }
 
 bool BindingWebhook::WasOffered(const kube::Pod& pod, const std::string& node) const {

@@ -79,7 +79,7 @@ Admission DeleteWebhook::AdmitScale(const Review& review) {
   if (!scaled || !view_.Cached().Loaded()) return {};
   // The pod that leaves first finds the groups, and gets the event.
   kube::PodPtr pod;
-  for (const kube::PodPtr& each : view_.All<kube::Pod>(kube::kPods, review.ns)) {
+  for (const kube::PodPtr& each : view_.All<kube::Pod>(review.ns)) {
     if (each->BelongsTo(scaled->name) && !each->deleting && (!pod || each->Ordinal() > pod->Ordinal())) pod = each;
   }
   const std::vector<std::string> groups = pod ? GroupsWith(pod, review.deadline) : std::vector<std::string>();

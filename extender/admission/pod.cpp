@@ -58,9 +58,9 @@ Result<std::optional<profiles::Facts>> PodWebhook::FindGroup(const Review& revie
 void PodWebhook::CatchUpWithScaling(const Review& review, const kube::Pod& pod, profiles::Facts& facts) const {
   for (kube::StatefulSetPtr& set : facts.sets) {
     if (set->name != pod.owner_name.View() || pod.Ordinal().value_or(0) - set->first_ordinal < set->replicas) continue;
-    const auto live = groups::Fetch(api_.Until(std::min(review.deadline, MonoNow() + kReadTime)), view_.Profiles(),
-                                    {kube::kStatefulSets, set->ns, set->name});
-    if (live && !live->empty()) set = std::static_pointer_cast<const kube::StatefulSet>(live->front());
+    const auto live = groups::Fetch<kube::StatefulSet>(api_.Until(std::min(review.deadline, MonoNow() + kReadTime)),
+                                                       view_.Profiles(), set->ns, set->name);
+    if (live && *live) set = *live;
   }
 }
 

@@ -5,8 +5,6 @@
 namespace ballast::extender {
 namespace {
 
-std::vector<std::string> ByNamespace(const kube::Object& object) { return {object.ns}; }
-
 // A kind whose CRD is missing has no objects.
 bool Known(const kube::Store* cache) {
   if (cache->Synced()) return true;
@@ -17,29 +15,15 @@ bool Known(const kube::Store* cache) {
 }  // namespace
 
 Caches::Caches(const kube::Client& api, const profiles::Registry& registry)
-    : groups(api, {{kube::kReplicaGroups}}, api::ParseReplicaGroup),
-      classes(api, {{kube::kSchedulingClasses}}, api::ParseSchedulingClass),
-      cozystack_classes(api, {.scope = {api::kCozystackClasses}, .optional = true}, api::ParseSchedulingClass),
-      namespaces(api, {{.resource = kube::kNamespaces, .metadata_only = true}}, kube::ParseAnnotated),
-      nodes(api, {{kube::kNodes}}, kube::ParseNode),
-      pods(api, {{kube::kPods}},
-           [&registry](JsonView json) { return std::make_shared<const kube::Pod>(registry.ParsePod(json)); }),
-      sets(api, {{kube::kStatefulSets}}, kube::ParseStatefulSet),
-      claims(api, {{kube::kClaims}}, kube::ParseClaim),
-      volumes(api, {{kube::kVolumes}}, kube::ParseVolume),
-      budgets(api, {{kube::kBudgets}}, kube::ParseBudget),
-      eviction_hooks(api, {{kube::kValidatingWebhooks}}, groups::ParseEvictionHooks),
-      application_profiles(api, {.scope = {api::kApplicationProfiles}, .optional = true},
-                           profiles::ParseApplicationProfile),
-      groups_by_namespace(groups.AddIndex(ByNamespace)),
+    : api_(api),
+      registry_(registry),
       groups_by_class(
           groups.AddIndex([](const api::ReplicaGroup& group) { return std::vector{group.spec.class_name}; })),
-      pods_by_namespace(pods.AddIndex(ByNamespace)),
       pods_by_node(pods.AddIndex([](const kube::Pod& pod) { return std::vector{pod.node}; })),
-      sets_by_namespace(sets.AddIndex(ByNamespace)),
-      budgets_by_namespace(budgets.AddIndex(ByNamespace)),
       essential_{&groups, &classes, &namespaces, &nodes, &pods, &sets, &claims, &volumes, &budgets},
       all_(essential_) {
+  for (kube::Store* cache : std::initializer_list<kube::Store*>{&groups, &pods, &sets, &budgets})
+    cache->IndexByNamespace();
   all_.insert(all_.end(), {&cozystack_classes, &eviction_hooks, &application_profiles});
   for (const profiles::Profile& profile : registry.All()) {
     for (const profiles::OperatorKind& each : profile.recognise.operators) {

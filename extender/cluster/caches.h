@@ -4,15 +4,17 @@
 #include <thread>
 #include <vector>
 
-#include "common/groups/eviction_hooks.h"
+#include "common/groups/kinds.h"
 #include "common/kube/cache.h"
-#include "common/profiles/application.h"
-#include "common/profiles/registry.h"
 
 namespace ballast::extender {
 
 // Everything that the extender watches. Each cache has its own thread, on which its handlers run.
 class Caches {
+  // First, because the caches are made from them.
+  const kube::Client api_;
+  const profiles::Registry& registry_;
+
  public:
   Caches(const kube::Client& api, const profiles::Registry& registry);
 
@@ -28,28 +30,33 @@ class Caches {
   // Null for a kind that is not watched.
   const kube::Store* Of(const kube::Resource& kind) const;
 
-  kube::Cache<api::ReplicaGroup> groups;
-  kube::Cache<api::SchedulingClass> classes;
-  kube::Cache<api::SchedulingClass> cozystack_classes;
-  kube::Cache<kube::Object> namespaces;
-  kube::Cache<kube::Node> nodes;
-  kube::Cache<kube::Pod> pods;
-  kube::Cache<kube::StatefulSet> sets;
-  kube::Cache<kube::Claim> claims;
-  kube::Cache<kube::Volume> volumes;
-  kube::Cache<kube::Budget> budgets;
-  kube::Cache<groups::EvictionHooks> eviction_hooks;
-  kube::Cache<profiles::ApplicationProfile> application_profiles;
+  kube::Cache<api::ReplicaGroup> groups = Watch<api::ReplicaGroup>();
+  kube::Cache<api::SchedulingClass> classes = Watch<api::SchedulingClass>();
+  kube::Cache<api::SchedulingClass> cozystack_classes =
+      Watch<api::SchedulingClass>({.scope = {api::kCozystackClasses}, .optional = true});
+  kube::Cache<kube::Object> namespaces = Watch<kube::Object>({{.resource = kube::kNamespaces, .metadata_only = true}});
+  kube::Cache<kube::Node> nodes = Watch<kube::Node>();
+  kube::Cache<kube::Pod> pods = Watch<kube::Pod>();
+  kube::Cache<kube::StatefulSet> sets = Watch<kube::StatefulSet>();
+  kube::Cache<kube::Claim> claims = Watch<kube::Claim>();
+  kube::Cache<kube::Volume> volumes = Watch<kube::Volume>();
+  kube::Cache<kube::Budget> budgets = Watch<kube::Budget>();
+  kube::Cache<groups::EvictionHooks> eviction_hooks = Watch<groups::EvictionHooks>();
+  kube::Cache<profiles::ApplicationProfile> application_profiles =
+      Watch<profiles::ApplicationProfile>({.scope = {api::kApplicationProfiles}, .optional = true});
   std::list<kube::Cache<profiles::OperatorObject>> operator_objects;
 
-  const kube::Cache<api::ReplicaGroup>::IndexId groups_by_namespace;
   const kube::Cache<api::ReplicaGroup>::IndexId groups_by_class;
-  const kube::Cache<kube::Pod>::IndexId pods_by_namespace;
   const kube::Cache<kube::Pod>::IndexId pods_by_node;
-  const kube::Cache<kube::StatefulSet>::IndexId sets_by_namespace;
-  const kube::Cache<kube::Budget>::IndexId budgets_by_namespace;
 
  private:
+  template <class T>
+  kube::Cache<T> Watch(const kube::WatchOptions& options = {{groups::kKindOf<T>}}) const {
+    return {api_, options, [this, kind = options.scope.resource](JsonView json) {
+              return groups::Typed<T>(groups::ParseAs(kind, json, registry_));
+            }};
+  }
+
   std::vector<kube::Store*> essential_;
   std::vector<kube::Store*> all_;
   mutable std::atomic<bool> loaded_ = false;

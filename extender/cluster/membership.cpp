@@ -51,13 +51,9 @@ void Membership::SetGroup(const std::string& group, std::vector<kube::LabelSelec
   Entry& entry = groups_[group] = {.anchors = ChooseAnchors(kube::SplitKey(group).first, selectors)};
   entry.selectors = std::move(selectors);
   for (const std::string& anchor : entry.anchors) by_anchor_[anchor].insert(group);
-  const Selected all = scan();
-  for (const kube::PodPtr& pod : all.pods) {
-    if (profiles::Selects(entry.selectors, pod->labels)) entry.pods[pod->name] = pod;
-  }
-  for (const kube::StatefulSetPtr& set : all.sets) {
-    if (profiles::Selects(entry.selectors, set->pod_labels)) entry.sets[set->name] = set;
-  }
+  const Selected selected = scan();
+  for (const kube::PodPtr& pod : selected.pods) entry.pods[pod->name] = pod;
+  for (const kube::StatefulSetPtr& set : selected.sets) entry.sets[set->name] = set;
 }
 
 std::set<std::string> Membership::Selecting(const std::string& ns, const kube::Labels& labels) const {

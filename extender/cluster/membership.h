@@ -18,7 +18,7 @@ class Membership {
  public:
   using Selected = groups::Selected;
 
-  // Without selectors, forgets the group. `scan` lists the group's namespace; it runs only if the selectors changed.
+  // Without selectors, forgets the group. `scan` finds what they select; it runs only if the selectors changed.
   void SetGroup(const std::string& group, std::vector<kube::LabelSelector> selectors,
                 const std::function<Selected()>& scan);
   // Each returns the groups that the change touches.

@@ -7,10 +7,10 @@
 namespace ballast::extender {
 
 kube::ObjectPtr ReadThrough::Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const {
-  if (kube::ObjectPtr cached = view_.Get(kind, ns, name)) return cached;
+  if (kube::ObjectPtr cached = under_.Get(kind, ns, name)) return cached;
   const bool may_be_new = kind == kube::kStatefulSets || kind == kube::kNamespaces ||
                           kind == kube::kSchedulingClasses || kind == api::kCozystackClasses ||
-                          (Profiles().ProfileOf(kind) != nullptr && view_.Serves(kind));
+                          (Profiles().ProfileOf(kind) != nullptr && under_.Serves(kind));
   if (!may_be_new || !outcome_) return nullptr;
   const groups::Query query{kind, ns, name};
   const auto [entry, added] = fetched_.try_emplace(query.Key());
@@ -23,7 +23,7 @@ kube::ObjectPtr ReadThrough::Get(const kube::Resource& kind, const std::string& 
 }
 
 api::ClassPtr ReadThrough::Class(const std::string& name) const {
-  const api::ClassPtr cached = view_.Class(name);
+  const api::ClassPtr cached = under_.Class(name);
   return cached ? cached : Snapshot::Class(name);
 }
 

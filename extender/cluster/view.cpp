@@ -1,9 +1,5 @@
 #include "extender/cluster/view.h"
 
-#include <fmt/core.h>
-
-#include <stdexcept>
-
 #include "common/groups/gather.h"
 #include "common/groups/workloads.h"
 
@@ -11,11 +7,6 @@ namespace ballast::extender {
 namespace {
 
 constexpr Duration kReportLifetime = 20s;
-
-template <class T>
-groups::Objects Untyped(const std::vector<std::shared_ptr<const T>>& objects) {
-  return {objects.begin(), objects.end()};
-}
 
 }  // namespace
 
@@ -47,10 +38,7 @@ View::View(Caches& caches, const profiles::Registry& registry)
 void View::OnGroup(const api::GroupPtr& before, const api::GroupPtr& after) {
   const api::ReplicaGroup& group = after ? *after : *before;
   membership_.SetGroup(group.Key(), after ? Profiles().SelectorsOf(group.spec) : std::vector<kube::LabelSelector>(),
-                       [&] {
-                         return groups::Selected{caches_.pods.By(caches_.pods_by_namespace, group.ns),
-                                                 caches_.sets.By(caches_.sets_by_namespace, group.ns)};
-                       });
+                       [&] { return Snapshot::SelectedBy(group); });
   hold_clock_.InForce(group.holds, MonoNow());
   // A group that takes this name or another profile must not inherit what was answered before.
   if (before && (!after || after->uid != before->uid || after->spec.profile != before->spec.profile))
@@ -80,7 +68,7 @@ void View::OnProfile(const std::string& name) {
 }
 
 void View::OnOperatorObject(const profiles::OperatorObject& object) {
-  for (const api::GroupPtr& group : caches_.groups.By(caches_.groups_by_namespace, object.ns)) {
+  for (const api::GroupPtr& group : caches_.groups.All(object.ns)) {
     if (const auto named = Profiles().OperatorObjectOf(group->spec); named && named->name == object.name)
       Announce({group->Key()});
   }
@@ -111,12 +99,8 @@ kube::ObjectPtr View::Get(const kube::Resource& kind, const std::string& ns, con
 }
 
 groups::Objects View::List(const kube::Resource& kind, const std::string& ns) const {
-  if (kind == kube::kReplicaGroups) return Untyped(caches_.groups.By(caches_.groups_by_namespace, ns));
-  if (kind == kube::kPods) return Untyped(caches_.pods.By(caches_.pods_by_namespace, ns));
-  if (kind == kube::kStatefulSets) return Untyped(caches_.sets.By(caches_.sets_by_namespace, ns));
-  if (kind == kube::kBudgets) return Untyped(caches_.budgets.By(caches_.budgets_by_namespace, ns));
-  if (kind == api::kApplicationProfiles) return Untyped(caches_.application_profiles.All());
-  throw std::logic_error(fmt::format("{} have no index by namespace", kind.plural));
+  const kube::Store* cache = caches_.Of(kind);
+  return cache != nullptr ? cache->In(ns) : groups::Objects();
 }
 
 bool View::Serves(const kube::Resource& kind) const {

@@ -104,13 +104,9 @@ void Discovery::OnReport(const std::string& group) {
 }
 
 void Discovery::ReviewAll(const std::string& ns) {
-  for (const kube::StatefulSetPtr& set :
-       ns.empty() ? caches_.sets.All() : caches_.sets.By(caches_.sets_by_namespace, ns))
-    queue_.Add(groups::KeyOf({set}));
+  for (const kube::StatefulSetPtr& set : caches_.sets.All(ns)) queue_.Add(groups::KeyOf({set}));
   for (const auto& objects : caches_.operator_objects) {
-    for (const profiles::OperatorObjectPtr& object : objects.All()) {
-      if (ns.empty() || object->ns == ns) queue_.Add(groups::KeyOf({nullptr, object}));
-    }
+    for (const profiles::OperatorObjectPtr& object : objects.All(ns)) queue_.Add(groups::KeyOf({nullptr, object}));
   }
   for (const api::GroupPtr& group : ns.empty() ? caches_.groups.All() : std::vector<api::GroupPtr>()) {
     for (const std::string& key : groups::WorkloadKeys(*group)) queue_.Add(key);

@@ -263,9 +263,9 @@ Status OperationController::Amend(
     if (!change) return {};
     const auto written = Store(stored, *change);
     if (written || !written.error().Conflict() || swap == kMostSwaps) return written;
-    const auto current = groups::Fetch(api_, view_.Profiles(), {kube::kReplicaGroups, stored->ns, stored->name});
-    if (!current || current->empty()) return current;
-    stored = std::static_pointer_cast<const api::ReplicaGroup>(current->front());
+    const auto current = groups::Fetch<api::ReplicaGroup>(api_, view_.Profiles(), stored->ns, stored->name);
+    if (!current || !*current) return current;
+    stored = *current;
   }
 }
 

@@ -42,7 +42,7 @@ WorkQueue::Outcome SignalController::Reconcile(const std::string& ns) {
   std::map<std::string, std::pair<kube::PodPtr, bool>> keeps_off;  // by pod
   for (const kube::PodPtr& pod : view_.Cached().pods.By(signalling_pods_, ns)) keeps_off[pod->name] = {pod, false};
   const auto topology = view_.Nodes();
-  for (const api::GroupPtr& stored : view_.All<api::ReplicaGroup>(kube::kReplicaGroups, ns)) {
+  for (const api::GroupPtr& stored : view_.All<api::ReplicaGroup>(ns)) {
     if (view_.QuorumOf(*stored).signal_autoscalers != true) continue;
     const rules::Group group = groups::Assess(groups::FactsOf(view_, stored));
     for (const rules::Member& member : group.members) {

@@ -80,7 +80,7 @@ StatusController::StatusController(Caches& caches, View& view, kube::Client api,
   view.OnReport(review);
   caches.namespaces.OnChange([&caches, review](const auto&, const auto& after) {
     if (!after) return;
-    for (const api::GroupPtr& group : caches.groups.By(caches.groups_by_namespace, after->name)) review(group->Key());
+    for (const api::GroupPtr& group : caches.groups.All(after->name)) review(group->Key());
   });
   // The first node that suits a class, and the loss of the last, change no member.
   view.OnTopologyChange([this] { queue_.Add(kEveryGroup, 2s); });

@@ -33,35 +33,16 @@ std::vector<groups::Query> QueriesFor(const std::string& ns, const std::set<std:
   return queries;
 }
 
-// Where a group's members are, or are headed.
-struct Places {
-  std::vector<kube::PodPtr> pods;
-  std::vector<std::shared_ptr<const kube::Claim>> claims;
+bool PlaceIsCached(const Caches& caches, const kube::Pod& pod) {
+  const kube::PodPtr cached = caches.pods.Get(pod.ns, pod.name);
+  return pod.node.empty() || pod.deleting || (cached && cached->node == pod.node);
+}
 
-  Status Read(SharedReads& reads, std::span<const groups::Query> queries, MonoTime deadline) {
-    const auto answers = reads.Read(queries, deadline);
-    for (std::size_t i = 0; answers && i < queries.size(); ++i) {
-      for (const kube::ObjectPtr& object : (*answers)[i]) {
-        if (queries[i].kind == kube::kPods) pods.push_back(std::static_pointer_cast<const kube::Pod>(object));
-        if (queries[i].kind == kube::kClaims) claims.push_back(std::static_pointer_cast<const kube::Claim>(object));
-      }
-    }
-    return answers;
-  }
-
-  // Drops what the caches show by now.
-  void Compare(const Caches& caches) {
-    std::erase_if(pods, [&](const kube::PodPtr& pod) {
-      const kube::PodPtr cached = caches.pods.Get(pod->ns, pod->name);
-      return pod->node.empty() || pod->deleting || (cached && cached->node == pod->node);
-    });
-    std::erase_if(claims, [&](const std::shared_ptr<const kube::Claim>& claim) {
-      const auto cached = caches.claims.Get(claim->ns, claim->name);
-      if (!claim->volume.empty()) return cached && cached->volume == claim->volume;
-      return claim->selected_node.empty() || (cached && cached->selected_node == claim->selected_node);
-    });
-  }
-};
+bool PlaceIsCached(const Caches& caches, const kube::Claim& claim) {
+  const auto cached = caches.claims.Get(claim.ns, claim.name);
+  if (!claim.volume.empty()) return cached && cached->volume == claim.volume;
+  return claim.selected_node.empty() || (cached && cached->selected_node == claim.selected_node);
+}
 
 }  // namespace
 
@@ -142,20 +123,25 @@ Status CatchUp::Reread(const api::ReplicaGroup& group) {
   std::vector<groups::Query> queries = QueriesFor(group.ns, foreseen);
   for (const kube::LabelSelector& selector : view_.Profiles().SelectorsOf(group.spec))
     queries.push_back({kube::kPods, group.ns, "", selector});
-  Places live;
-  if (Status read = live.Read(reads_, queries, deadline); !read) return read;
-  const std::set<std::string> needed = ClaimsOfWaiting(live.pods);
+  auto answers = reads_.Read(queries, deadline);
+  if (!answers) return answers;
+  std::vector<kube::PodPtr> pods = groups::Among<kube::Pod>(*answers, queries);
+  const std::set<std::string> needed = ClaimsOfWaiting(pods);
   if (foreseen.size() <= kMostNamedClaims && !std::ranges::includes(foreseen, needed)) {
-    if (Status read = live.Read(reads_, QueriesFor(group.ns, needed), deadline); !read) return read;
+    queries = QueriesFor(group.ns, needed);
+    answers = reads_.Read(queries, deadline);
+    if (!answers) return answers;
   }
-  std::erase_if(live.claims, [&](const auto& claim) { return !needed.contains(claim->name); });
+  auto claims = groups::Among<kube::Claim>(*answers, queries);
+  std::erase_if(claims, [&](const auto& claim) { return !needed.contains(claim->name); });
 
   // The caches may already be past what was read, as when a pod has gone since. So this gives up soon.
   const MonoTime patience = MonoNow() + 1500ms;
   while (true) {
     const std::uint64_t revision = view_.Revision();
-    live.Compare(caches_);
-    if (live.pods.empty() && live.claims.empty()) return {};
+    std::erase_if(pods, [this](const auto& pod) { return PlaceIsCached(caches_, *pod); });
+    std::erase_if(claims, [this](const auto& claim) { return PlaceIsCached(caches_, *claim); });
+    if (pods.empty() && claims.empty()) return {};
     if (MonoNow() >= patience) return Error{"its cache is behind the API server"};
     view_.AwaitRevisionAfter(revision, patience);
   }

@@ -70,13 +70,10 @@ Status Preempter::KeepWherePreemptorMayLand(Attempt& attempt) const {
   }
   const auto listed = reads_.Read(queries, attempt.deadline);
   if (!listed) return listed;
-  for (const groups::Objects& objects : *listed) {
-    for (const kube::ObjectPtr& object : objects) {
-      const auto sibling = std::static_pointer_cast<const kube::Pod>(object);
-      const auto node =
-          sibling->AwaitsNode() && sibling->uid != pod.uid ? topology->Find(sibling->nominated_node) : std::nullopt;
-      if (node) offers.insert(offers.begin(), std::make_shared<const Offer>(Offer{sibling, {}, topology, {*node}}));
-    }
+  for (const kube::PodPtr& sibling : groups::Among<kube::Pod>(*listed, queries)) {
+    const auto node =
+        sibling->AwaitsNode() && sibling->uid != pod.uid ? topology->Find(sibling->nominated_node) : std::nullopt;
+    if (node) offers.insert(offers.begin(), std::make_shared<const Offer>(Offer{sibling, {}, topology, {*node}}));
   }
 
   const auto placement = PodPlacement::Of(view_, api_.Until(attempt.deadline), attempt.pod, offers, topology);

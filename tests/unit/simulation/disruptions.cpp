@@ -40,7 +40,7 @@ void Disruptions::EvictUnchecked(const gate::PodRef& pod, Truth truth) {
 }
 
 void Disruptions::Preempt(const Replica& replica) {
-  std::vector<kube::PodPtr> pods = replica.All<kube::Pod>(kube::kPods, kNamespace);
+  std::vector<kube::PodPtr> pods = replica.All<kube::Pod>(kNamespace);
   std::erase_if(pods, [](const kube::PodPtr& pod) { return pod->node.empty(); });
   gate::Disruption disruption{gate::Disruption::Kind::kPreemption};
   for (std::size_t left = 1 + trial_.dice.Below(2); left > 0 && !pods.empty(); --left) {
@@ -84,7 +84,7 @@ void Disruptions::Scale(const Replica& replica, int replicas) {
   // As the webhook does, it finds the groups by the highest pod in its cache, and by the lowest.
   gate::Disruption disruption{
       Kind::kScaleDown, {}, false, std::make_shared<const kube::StatefulSet>(world_.SetOf(replicas))};
-  for (const kube::PodPtr& pod : replica.All<kube::Pod>(kube::kPods, kNamespace)) {
+  for (const kube::PodPtr& pod : replica.All<kube::Pod>(kNamespace)) {
     if (pod->BelongsTo(kApplication) && !pod->deleting) disruption.pods = {{kNamespace, pod->name}};
   }
   disruption.pods.push_back({kNamespace, MemberName(0)});

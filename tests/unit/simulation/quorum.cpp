@@ -116,7 +116,7 @@ class Run {
 
   // As a report on its status does.
   void TouchGroup() {
-    const auto all = world_.Live().All<api::ReplicaGroup>(kube::kReplicaGroups, kNamespace);
+    const auto all = world_.Live().All<api::ReplicaGroup>(kNamespace);
     if (!all.empty()) world_.WriteGroup(*dice_.Pick(all), [](api::ReplicaGroup&) {});
   }
 

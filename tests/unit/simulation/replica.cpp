@@ -42,7 +42,7 @@ void Replica::ClearHolds() {
     const kube::PodPtr pod = world_.Live().Pod(kNamespace, hold.pod);
     return pod && pod->uid == hold.uid;
   };
-  for (const api::GroupPtr& group : All<api::ReplicaGroup>(kube::kReplicaGroups, kNamespace)) {
+  for (const api::GroupPtr& group : All<api::ReplicaGroup>(kNamespace)) {
     if (group->holds.empty()) continue;
     const std::vector<api::Hold> kept = *gate::HoldsToKeep(groups::Assess(groups::FactsOf(*this, group)), exists);
     if (kept.size() != group->holds.size())
