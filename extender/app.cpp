@@ -35,11 +35,8 @@ App::App(const Options& options, const kube::Client& api)
                       .identity = Identity(options),
                       .on_elected =
                           [this] {
-                            status_.ReviewAll();
-                            discovery_.ReviewAll();
+                            for (const auto& controller : controllers_) controller->ReviewAll();
                             operations_.ReviewAll();
-                            signals_.ReviewAll();
-                            claim_defaults_.ReviewAll();
                           }}),
       events_(api, "ballast-extender", HostName()) {}
 
@@ -47,12 +44,8 @@ App::~App() {
   servers_.clear();
   stop_.request_stop();
   operations_.Stop();
-  profiles_.Stop();
-  discovery_.Stop();
-  signals_.Stop();
-  claim_defaults_.Stop();
   delete_waker_.Stop();
-  status_.Stop();
+  for (const auto& controller : controllers_) controller->Stop();
   election_.Stop();
   definitions_.Stop();
   catch_up_.Stop();
@@ -121,11 +114,7 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   waker_.Start();
   catch_up_.Start();
   definitions_.Start();
-  status_.Start();
-  discovery_.Start();
-  profiles_.Start();
-  signals_.Start();
-  claim_defaults_.Start();
+  for (const auto& controller : controllers_) controller->Start();
   delete_waker_.Start();
   operations_.Start();
   election_.Start();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -11,13 +12,9 @@
 #include "extender/admission/eviction.h"
 #include "extender/admission/pod.h"
 #include "extender/cluster/observer.h"
-#include "extender/controllers/claim_defaults.h"
+#include "extender/controllers/controller.h"
 #include "extender/controllers/definitions.h"
-#include "extender/controllers/discovery.h"
 #include "extender/controllers/operations.h"
-#include "extender/controllers/profiles.h"
-#include "extender/controllers/signals.h"
-#include "extender/controllers/status.h"
 #include "extender/options.h"
 #include "extender/scheduler/placer.h"
 #include "extender/scheduler/preempter.h"
@@ -67,11 +64,10 @@ class App {
   PodWebhook pods_{view_, api_, options_.scheduler_name};
 
   DefinitionsCheck definitions_{api_};
-  StatusController status_{caches_, view_, api_, events_, election_};
-  Discovery discovery_{caches_, view_, api_, events_, election_};
-  ProfileController profiles_{caches_, view_, api_, election_, [this] { discovery_.ReviewAll(); }};
-  SignalController signals_{caches_, view_, api_, election_};
-  ClaimDefaultsController claim_defaults_{caches_, api_, events_, election_};
+  const Controller::Context context_{caches_, view_, api_, events_, election_};
+  const std::array<std::unique_ptr<Controller>, 5> controllers_{
+      MakeStatusController(context_), MakeDiscovery(context_), MakeProfileController(context_),
+      MakeSignalController(context_), MakeClaimDefaultsController(context_)};
   OperationController operations_{caches_,
                                   view_,
                                   primaries_,

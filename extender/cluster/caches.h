@@ -9,6 +9,11 @@
 
 namespace ballast::extender {
 
+// Whether a change leaves the same object with the same spec.
+inline bool SameSpec(const kube::ObjectPtr& before, const kube::ObjectPtr& after) {
+  return before && after && before->uid == after->uid && before->generation == after->generation;
+}
+
 // Everything that the extender watches. Each cache has its own thread, on which its handlers run.
 class Caches {
   // First, because the caches are made from them.

@@ -28,8 +28,7 @@ View::View(Caches& caches, const profiles::Registry& registry)
     });
   }
   caches.application_profiles.OnChange([this](const auto& before, const auto& after) {
-    if (!before || !after || before->uid != after->uid || before->generation != after->generation)
-      OnProfile((after ? after : before)->name);
+    if (!SameSpec(before, after)) OnProfile((after ? after : before)->name);
   });
   for (auto& objects : caches.operator_objects)
     objects.OnChange([this](const auto& before, const auto& after) { OnOperatorObject(after ? *after : *before); });

@@ -1,14 +1,14 @@
-#include "extender/controllers/discovery.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "common/api/names.h"
 #include "common/api/or_null.h"
+#include "common/groups/derive.h"
 #include "common/groups/workloads.h"
 #include "common/profiles/member_list.h"
 #include "extender/cluster/read_through.h"
+#include "extender/controllers/controller.h"
 #include "extender/controllers/slips.h"
 
 namespace ballast::extender {
@@ -46,207 +46,223 @@ void WriteOurs(Json& group, const groups::DerivedGroup& derived) {
   if (group["spec"]["probe"].empty()) group["spec"].erase("probe");
 }
 
-}  // namespace
-
-Discovery::Discovery(Caches& caches, View& view, const kube::Client& api, kube::EventRecorder& events,
-                     const kube::Election& election)
-    : caches_(caches),
-      view_(view),
-      api_(api),
-      events_(events),
-      election_(election),
-      groups_by_workload_(caches.groups.AddIndex(groups::WorkloadKeys)),
-      queue_("automatic groups", [this](const std::string& key) { return Reconcile(key); }) {
-  caches.sets.OnChange([this](const auto& before, const auto& after) {
-    // Its status changes with every pod, and is nothing to us.
-    if (before && after && before->uid == after->uid && before->generation == after->generation &&
-        before->annotations == after->annotations && before->labels == after->labels)
-      return;
-    queue_.Add(groups::KeyOf({after ? after : before}));
-  });
-  for (auto& objects : caches.operator_objects) {
-    objects.OnChange([this](const auto& before, const auto& after) {
-      queue_.Add(groups::KeyOf({nullptr, after ? after : before}));
-      // Its StatefulSets stand for themselves only while it does not exist.
-      if ((!before || !after) && caches_.Loaded()) ReviewAll((after ? after : before)->ns);
+class Discovery final : public Controller {
+ public:
+  explicit Discovery(const Context& context)
+      : Controller(context, {.name = "automatic groups", .threads = 4, .retry = 200ms}) {
+    caches_.sets.OnChange([this](const auto& before, const auto& after) {
+      // Its status changes with every pod, and is nothing to us.
+      if (SameSpec(before, after) && before->annotations == after->annotations && before->labels == after->labels)
+        return;
+      queue_.Add(groups::KeyOf({after ? after : before}));
     });
-  }
-  caches.pods.OnChange([this](const auto& before, const auto& after) {
-    for (const kube::PodPtr& pod : {before, after}) {
-      if (!pod || !groups::NamesAClass(*pod)) continue;
-      for (const std::string& key : groups::PossibleOwners(view_.Profiles(), *pod)) queue_.Add(key);
+    for (auto& objects : caches_.operator_objects) {
+      objects.OnChange([this](const auto& before, const auto& after) {
+        queue_.Add(groups::KeyOf({nullptr, after ? after : before}));
+        // Its StatefulSets stand for themselves only while it does not exist.
+        if ((!before || !after) && caches_.Loaded()) ReviewWorkloads((after ? after : before)->ns);
+      });
     }
-  });
-  caches.namespaces.OnChange([this](const auto& before, const auto& after) {
-    if (before && after && (before->labels != after->labels || before->annotations != after->annotations))
-      ReviewAll(after->name);
-  });
-  caches.groups.OnChange([this](const auto& before, const auto& after) { OnGroupChange(before, after); });
-  view.OnReport([this](const std::string& group) { OnReport(group); });
-}
-
-void Discovery::OnGroupChange(const api::GroupPtr& before, const api::GroupPtr& after) {
-  if (before && after && before->generation == after->generation && groups::UpToDate(*before, *after)) return;
-  for (const api::GroupPtr& group : {before, after}) {
-    if (!group) continue;
-    for (const std::string& key : groups::WorkloadKeys(*group)) queue_.Add(key);
-    // A written group takes the place of automatic ones, and gives it back. The queue holds this key once.
-    if (!group->Automatic()) queue_.Add(group->ns, 100ms);
+    caches_.pods.OnChange([this](const auto& before, const auto& after) {
+      for (const kube::PodPtr& pod : {before, after}) {
+        if (!pod || !groups::NamesAClass(*pod)) continue;
+        for (const std::string& key : groups::PossibleOwners(view_.Profiles(), *pod)) queue_.Add(key);
+      }
+    });
+    caches_.namespaces.OnChange([this](const auto& before, const auto& after) {
+      if (before && after && (before->labels != after->labels || before->annotations != after->annotations))
+        ReviewWorkloads(after->name);
+    });
+    caches_.application_profiles.OnChange([this](const auto& before, const auto& after) {
+      if (!SameSpec(before, after)) ReviewAll();
+    });
+    caches_.groups.OnChange([this](const auto& before, const auto& after) { OnGroupChange(before, after); });
+    view_.OnReport([this](const std::string& group) { OnReport(group); });
   }
-}
 
-// A member list with an entry that none of the group's pods answered for may name another StatefulSet.
-void Discovery::OnReport(const std::string& group) {
-  const api::GroupPtr stored = caches_.groups.Get(group);
-  const profiles::ReportPtr report = stored ? view_.ReportOf(*stored) : nullptr;
-  if (!report || !report->cluster_id || profiles::Unanswered(*report).empty()) return;
-  for (const std::string& key : groups::WorkloadKeys(*stored)) queue_.Add(key);
-}
-
-void Discovery::ReviewAll(const std::string& ns) {
-  for (const kube::StatefulSetPtr& set : caches_.sets.All(ns)) queue_.Add(groups::KeyOf({set}));
-  for (const auto& objects : caches_.operator_objects) {
-    for (const profiles::OperatorObjectPtr& object : objects.All(ns)) queue_.Add(groups::KeyOf({nullptr, object}));
+  void ReviewAll() override {
+    ReviewWorkloads("");
+    for (const api::GroupPtr& group : caches_.groups.All()) Review(*group);
   }
-  for (const api::GroupPtr& group : ns.empty() ? caches_.groups.All() : std::vector<api::GroupPtr>()) {
-    for (const std::string& key : groups::WorkloadKeys(*group)) queue_.Add(key);
+
+ private:
+  // The workload is none if it does not exist.
+  struct Derivation {
+    std::optional<groups::Workload> workload;
+    std::vector<groups::DerivedGroup> groups;
+  };
+
+  void OnGroupChange(const api::GroupPtr& before, const api::GroupPtr& after) {
+    if (before && after && before->generation == after->generation && groups::UpToDate(*before, *after)) return;
+    for (const api::GroupPtr& group : {before, after}) {
+      if (!group) continue;
+      Review(*group);
+      // A written group takes the place of automatic ones, and gives it back. The queue holds this key once.
+      if (!group->Automatic()) queue_.Add(group->ns, 100ms);
+    }
   }
-}
 
-Result<Discovery::Derivation> Discovery::Derive(const std::string& key) const {
-  const ReadThrough cluster(view_, api_);
-  Derivation derivation{groups::FindWorkload(cluster, key)};
-  if (derivation.workload) derivation.groups = groups::DeriveGroups(cluster, *derivation.workload);
-  if (!cluster.Outcome()) return cluster.Outcome().error();
-  return derivation;
-}
-
-WorkQueue::Outcome Discovery::Reconcile(const std::string& key) {
-  if (!election_.IsLeader()) return WorkQueue::Done();
-  if (!caches_.Health()) return 200ms;
-  if (key.find('/') == std::string::npos) {
-    ReviewAll(key);
-    return WorkQueue::Done();
+  // A member list with an entry that none of the group's pods answered for may name another StatefulSet.
+  void OnReport(const std::string& group) {
+    const api::GroupPtr stored = caches_.groups.Get(group);
+    const profiles::ReportPtr report = stored ? view_.ReportOf(*stored) : nullptr;
+    if (report && report->cluster_id && !profiles::Unanswered(*report).empty()) Review(*stored);
   }
-  std::vector<api::GroupPtr> others = caches_.groups.By(groups_by_workload_, key);
-  const auto derivation = Derive(key);
-  if (!derivation) return derivation.error();
-  // What becomes of the groups of a workload that is being deleted is up to the garbage collector.
-  if (derivation->workload && derivation->workload->Object().deleting) return WorkQueue::Done();
 
-  if (derivation->workload) WarnOfSlips(caches_, view_, *derivation->workload, events_);
-
-  std::optional<Duration> again;
-  for (const groups::DerivedGroup& derived : derivation->groups) {
-    WorkQueue::Outcome ensured = Ensure(derived);
-    if (!ensured) return ensured;
-    again = std::max(again, *ensured);
-    std::erase_if(others, [&](const api::GroupPtr& group) { return group->name == derived.wanted.name; });
+  void Review(const api::ReplicaGroup& group) {
+    for (const std::string& key : groups::WorkloadKeys(group)) queue_.Add(key);
   }
-  for (const api::GroupPtr& group : others) {
-    WorkQueue::Outcome retired = Retire(*group);
-    if (!retired) return retired;
-    again = std::max(again, *retired);
-  }
-  return again;
-}
 
-WorkQueue::Outcome Discovery::Ensure(const groups::DerivedGroup& derived) {
-  const api::ReplicaGroup& wanted = derived.wanted;
-  const groups::Workload& first = derived.owners.front();
-  WarnOfAnnotations(derived);
-  // Nothing tells us when the last pod of a deleted StatefulSet has gone.
-  const std::optional<Duration> again =
-      wanted.StatefulSets().size() > derived.owners.size() ? std::optional(5s) : std::nullopt;
-  if (derived.stored && groups::UpToDate(*derived.stored, wanted)) return again;
-
-  Json json = Json::object();
-  const kube::ObjectRef ref{kube::kReplicaGroups, wanted.ns, wanted.name};
-  if (derived.stored) {
-    const auto current = api_.Get(ref);
-    if (!current) return current.error();
-    // Whether it may be changed was decided on the cached spec.
-    if ((*current)["metadata"]["generation"].Int() != derived.stored->generation) return 100ms;
-    json = ToJson(current->Root());
+  // In one namespace, or in all.
+  void ReviewWorkloads(const std::string& ns) {
+    for (const kube::StatefulSetPtr& set : caches_.sets.All(ns)) queue_.Add(groups::KeyOf({set}));
+    for (const auto& objects : caches_.operator_objects) {
+      for (const profiles::OperatorObjectPtr& object : objects.All(ns)) queue_.Add(groups::KeyOf({nullptr, object}));
+    }
   }
-  WriteOurs(json, derived);
-  const Status written =
-      derived.stored ? api_.Put(ref, Dump(json)) : api_.Post({kube::kReplicaGroups, wanted.ns}, Dump(json));
-  if (!written && !written.error().Conflict())
-    events_.Warning(first.Kind(), first.Object(), "GroupNotMade", written.error().message);
-  if (!written) return written.error();
-  if (derived.stored && groups::WorkloadKeys(*derived.stored) == groups::WorkloadKeys(wanted)) return again;
-  const std::string joined =
-      derived.owners.size() > 1 ? ", for the StatefulSets " + JoinSome(wanted.StatefulSets()) : "";
-  for (const groups::Workload& owner : derived.owners) {
-    events_.Normal(owner.Kind(), owner.Object(), "GroupMade",
-                   fmt::format("made ReplicaGroup {} with the {} profile{}", wanted.name, wanted.spec.profile, joined));
-  }
-  return again;
-}
 
-// For an automatic group that one of its workloads no longer calls for.
-WorkQueue::Outcome Discovery::Retire(const api::ReplicaGroup& group) {
-  bool has_workload = false;
-  std::vector<groups::DerivedGroup> successors;
-  for (const std::string& key : groups::WorkloadKeys(group)) {
+  Result<Derivation> Derive(const std::string& key) const {
+    const ReadThrough cluster(view_, api_);
+    Derivation derivation{groups::FindWorkload(cluster, key)};
+    if (derivation.workload) derivation.groups = groups::DeriveGroups(cluster, *derivation.workload);
+    if (!cluster.Outcome()) return cluster.Outcome().error();
+    return derivation;
+  }
+
+  WorkQueue::Outcome Reconcile(const std::string& key) override {
+    if (key.find('/') == std::string::npos) {
+      ReviewWorkloads(key);
+      return WorkQueue::Done();
+    }
+    std::vector<api::GroupPtr> others = caches_.groups.By(groups_by_workload_, key);
     const auto derivation = Derive(key);
     if (!derivation) return derivation.error();
-    has_workload = has_workload || derivation->workload;
+    // What becomes of the groups of a workload that is being deleted is up to the garbage collector.
+    if (derivation->workload && derivation->workload->Object().deleting) return WorkQueue::Done();
+
+    if (derivation->workload) WarnOfSlips(view_, *derivation->workload, events_);
+
+    std::optional<Duration> again;
     for (const groups::DerivedGroup& derived : derivation->groups) {
-      if (derived.wanted.name == group.name) return Ensure(derived);
-      if (derived.owners.front().set) successors.push_back(derived);
+      WorkQueue::Outcome ensured = Ensure(derived);
+      if (!ensured) return ensured;
+      again = std::max(again, *ensured);
+      std::erase_if(others, [&](const api::GroupPtr& group) { return group->name == derived.wanted.name; });
     }
+    for (const api::GroupPtr& group : others) {
+      WorkQueue::Outcome retired = Retire(*group);
+      if (!retired) return retired;
+      again = std::max(again, *retired);
+    }
+    return again;
   }
-  // After `kubectl delete --cascade=orphan` the pods run on, and the group waits for the workload's return.
-  if (!has_workload && group.owner_uids.empty()) return WorkQueue::Done();
-  if (!successors.empty() && group.Edited()) {
-    if (const Status kept = KeepBeside(group, successors.front().wanted); !kept) return kept.error();
+
+  WorkQueue::Outcome Ensure(const groups::DerivedGroup& derived) {
+    const api::ReplicaGroup& wanted = derived.wanted;
+    const groups::Workload& first = derived.owners.front();
+    WarnOfAnnotations(derived);
+    // Nothing tells us when the last pod of a deleted StatefulSet has gone.
+    const std::optional<Duration> again =
+        wanted.StatefulSets().size() > derived.owners.size() ? std::optional(5s) : std::nullopt;
+    if (derived.stored && groups::UpToDate(*derived.stored, wanted)) return again;
+
+    Json json = Json::object();
+    const kube::ObjectRef ref{kube::kReplicaGroups, wanted.ns, wanted.name};
+    if (derived.stored) {
+      const auto current = api_.Get(ref);
+      if (!current) return current.error();
+      // Whether it may be changed was decided on the cached spec.
+      if ((*current)["metadata"]["generation"].Int() != derived.stored->generation) return 100ms;
+      json = ToJson(current->Root());
+    }
+    WriteOurs(json, derived);
+    const Status written =
+        derived.stored ? api_.Put(ref, Dump(json)) : api_.Post({kube::kReplicaGroups, wanted.ns}, Dump(json));
+    if (!written && !written.error().Conflict())
+      events_.Warning(first.Kind(), first.Object(), "GroupNotMade", written.error().message);
+    if (!written) return written.error();
+    if (derived.stored && groups::WorkloadKeys(*derived.stored) == groups::WorkloadKeys(wanted)) return again;
+    const std::string joined =
+        derived.owners.size() > 1 ? ", for the StatefulSets " + JoinSome(wanted.StatefulSets()) : "";
+    for (const groups::Workload& owner : derived.owners) {
+      events_.Normal(
+          owner.Kind(), owner.Object(), "GroupMade",
+          fmt::format("made ReplicaGroup {} with the {} profile{}", wanted.name, wanted.spec.profile, joined));
+    }
+    return again;
+  }
+
+  // For an automatic group that one of its workloads no longer calls for.
+  WorkQueue::Outcome Retire(const api::ReplicaGroup& group) {
+    bool has_workload = false;
+    std::vector<groups::DerivedGroup> successors;
+    for (const std::string& key : groups::WorkloadKeys(group)) {
+      const auto derivation = Derive(key);
+      if (!derivation) return derivation.error();
+      has_workload = has_workload || derivation->workload;
+      for (const groups::DerivedGroup& derived : derivation->groups) {
+        if (derived.wanted.name == group.name) return Ensure(derived);
+        if (derived.owners.front().set) successors.push_back(derived);
+      }
+    }
+    // After `kubectl delete --cascade=orphan` the pods run on, and the group waits for the workload's return.
+    if (!has_workload && group.owner_uids.empty()) return WorkQueue::Done();
+    if (!successors.empty() && group.Edited()) {
+      if (const Status kept = KeepBeside(group, successors.front().wanted); !kept) return kept.error();
+      return WorkQueue::Done();
+    }
+    const auto in_place = [](const groups::DerivedGroup& each) {
+      return each.stored && groups::UpToDate(*each.stored, each.wanted);
+    };
+    if (!std::ranges::all_of(successors, in_place) || (!successors.empty() && !group.holds.empty())) return 200ms;
+
+    const Json options{{"preconditions", {{"resourceVersion", group.resource_version}}}};
+    const Status deleted = api_.Delete({kube::kReplicaGroups, group.ns, group.name}, Dump(options));
+    if (!deleted && !deleted.error().NotFound()) return deleted.error();
     return WorkQueue::Done();
   }
-  const auto in_place = [](const groups::DerivedGroup& each) {
-    return each.stored && groups::UpToDate(*each.stored, each.wanted);
-  };
-  if (!std::ranges::all_of(successors, in_place) || (!successors.empty() && !group.holds.empty())) return 200ms;
 
-  const Json options{{"preconditions", {{"resourceVersion", group.resource_version}}}};
-  const Status deleted = api_.Delete({kube::kReplicaGroups, group.ns, group.name}, Dump(options));
-  if (!deleted && !deleted.error().NotFound()) return deleted.error();
-  return WorkQueue::Done();
-}
-
-Status Discovery::KeepBeside(const api::ReplicaGroup& group, const api::ReplicaGroup& successor) {
-  events_.Warning(
-      kube::kReplicaGroups, group, "GroupKept",
-      fmt::format("its pods now belong to ReplicaGroup {}. This one was edited, so it is kept, and both must "
-                  "allow an eviction. Move your edits there, and delete this one",
-                  successor.name));
-  const api::GroupSpec& spec = successor.spec;
-  if (group.spec.class_name == spec.class_name && group.spec.probe.secret_name == spec.probe.secret_name) return {};
-  const Json patch{
-      {"spec", {{"className", spec.class_name}, {"probe", {{"secretName", api::OrNull(spec.probe.secret_name)}}}}}};
-  return api_.Patch({kube::kReplicaGroups, group.ns, group.name}, Dump(patch));
-}
-
-void Discovery::WarnOfAnnotations(const groups::DerivedGroup& derived) {
-  const api::GroupSpec& spec = derived.wanted.spec;
-  for (const groups::Workload& owner : derived.owners) {
-    const kube::Labels& annotations = owner.Object().annotations;
-    const auto warn = [&](const char* reason, const std::string& message) {
-      events_.Warning(owner.Kind(), owner.Object(), reason, message);
-    };
-    if (const std::string_view asked = Trim(annotations.Get(api::kProfileAnnotation));
-        !asked.empty() && asked != spec.profile)
-      warn("ProfileIgnored", fmt::format(R"({}: "{}" is not a profile for this workload; using {})",
-                                         api::kProfileAnnotation, asked, spec.profile));
-    if (const auto ignore = annotations.Find(api::kIgnoreAnnotation); ignore && Trim(*ignore) != "false")
-      warn("AnnotationIgnored", fmt::format(R"({}: "{}" is neither "true" nor "false", so it keeps its group)",
-                                            api::kIgnoreAnnotation, *ignore));
-    if (const auto own = derived.owners.size() > 1 ? groups::ClassOf(view_, owner, nullptr) : std::nullopt;
-        own && !own->by_namespace && own->name != spec.class_name)
-      warn("ClassIgnored", fmt::format("it names SchedulingClass {}, but shares ReplicaGroup {}, which has {}",
-                                       own->name, derived.wanted.name, spec.class_name));
+  Status KeepBeside(const api::ReplicaGroup& group, const api::ReplicaGroup& successor) {
+    events_.Warning(
+        kube::kReplicaGroups, group, "GroupKept",
+        fmt::format("its pods now belong to ReplicaGroup {}. This one was edited, so it is kept, and both must "
+                    "allow an eviction. Move your edits there, and delete this one",
+                    successor.name));
+    const api::GroupSpec& spec = successor.spec;
+    if (group.spec.class_name == spec.class_name && group.spec.probe.secret_name == spec.probe.secret_name) return {};
+    const Json patch{
+        {"spec", {{"className", spec.class_name}, {"probe", {{"secretName", api::OrNull(spec.probe.secret_name)}}}}}};
+    return api_.Patch({kube::kReplicaGroups, group.ns, group.name}, Dump(patch));
   }
+
+  void WarnOfAnnotations(const groups::DerivedGroup& derived) {
+    const api::GroupSpec& spec = derived.wanted.spec;
+    for (const groups::Workload& owner : derived.owners) {
+      const kube::Labels& annotations = owner.Object().annotations;
+      const auto warn = [&](const char* reason, const std::string& message) {
+        events_.Warning(owner.Kind(), owner.Object(), reason, message);
+      };
+      if (const std::string_view asked = Trim(annotations.Get(api::kProfileAnnotation));
+          !asked.empty() && asked != spec.profile)
+        warn("ProfileIgnored", fmt::format(R"({}: "{}" is not a profile for this workload; using {})",
+                                           api::kProfileAnnotation, asked, spec.profile));
+      if (const auto ignore = annotations.Find(api::kIgnoreAnnotation); ignore && Trim(*ignore) != "false")
+        warn("AnnotationIgnored", fmt::format(R"({}: "{}" is neither "true" nor "false", so it keeps its group)",
+                                              api::kIgnoreAnnotation, *ignore));
+      if (const auto own = derived.owners.size() > 1 ? groups::ClassOf(view_, owner, nullptr) : std::nullopt;
+          own && !own->by_namespace && own->name != spec.class_name)
+        warn("ClassIgnored", fmt::format("it names SchedulingClass {}, but shares ReplicaGroup {}, which has {}",
+                                         own->name, derived.wanted.name, spec.class_name));
+    }
+  }
+
+  const kube::Cache<api::ReplicaGroup>::IndexId groups_by_workload_ = caches_.groups.AddIndex(groups::WorkloadKeys);
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> MakeDiscovery(const Controller::Context& context) {
+  return std::make_unique<Discovery>(context);
 }
 
 }  // namespace ballast::extender

@@ -1,34 +1,25 @@
-#include "extender/controllers/profiles.h"
+#include "extender/controllers/controller.h"
 
 namespace ballast::extender {
 namespace {
 
-constexpr const char* kAllProfiles = "profiles";
+class ProfileController final : public Controller {
+ public:
+  explicit ProfileController(const Context& context)
+      : Controller(context, {"application profiles", 1, {&context.caches.application_profiles}}) {
+    caches_.application_profiles.OnChange([this](const auto&, const auto& after) {
+      if (after) queue_.Add(after->name);
+    });
+  }
 
-}  // namespace
+  void ReviewAll() override {
+    for (const auto& profile : caches_.application_profiles.All()) queue_.Add(profile->name);
+  }
 
-ProfileController::ProfileController(Caches& caches, const View& view, kube::Client api, const kube::Election& election,
-                                     std::function<void()> review_groups)
-    : view_(view),
-      api_(std::move(api)),
-      election_(election),
-      queue_("application profiles", [this](const std::string& /*key*/) { return Reconcile(); }) {
-  caches.application_profiles.OnChange(
-      [this, review_groups = std::move(review_groups)](const auto& before, const auto& after) {
-        if (!before || !after || before->uid != after->uid || before->generation != after->generation) review_groups();
-        queue_.Add(kAllProfiles);
-      });
-}
-
-void ProfileController::Start() {
-  queue_.Add(kAllProfiles);
-  queue_.Start(1);
-}
-
-WorkQueue::Outcome ProfileController::Reconcile() {
-  if (!election_.IsLeader()) return 1s;
-
-  for (const auto& profile : view_.Cached().application_profiles.All()) {
+ private:
+  WorkQueue::Outcome Reconcile(const std::string& name) override {
+    const auto profile = caches_.application_profiles.Get(name);
+    if (!profile) return WorkQueue::Done();
     std::vector<api::Condition> conditions = profile->conditions;
     api::SetCondition(conditions,
                       {.type = "Ready",
@@ -37,12 +28,17 @@ WorkQueue::Outcome ProfileController::Reconcile() {
                        .message = profile->problem.value_or("groups can use this profile"),
                        .observed_generation = profile->generation},
                       view_.Now());
-    if (conditions == profile->conditions) continue;
-    const auto written = api_.Patch({api::kApplicationProfiles, "", profile->name, "status"},
+    if (conditions == profile->conditions) return WorkQueue::Done();
+    const auto written = api_.Patch({api::kApplicationProfiles, "", name, "status"},
                                     api::StatusPatch(*profile, {.conditions = conditions}));
-    if (!written && !written.error().NotFound()) return written.error();
+    return written || written.error().NotFound() ? WorkQueue::Done() : written.error();
   }
-  return 1s;
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> MakeProfileController(const Controller::Context& context) {
+  return std::make_unique<ProfileController>(context);
 }
 
 }  // namespace ballast::extender

@@ -9,8 +9,7 @@
 
 namespace ballast::extender {
 
-void WarnOfSlips(const Caches& caches, const groups::Snapshot& cluster, const groups::Workload& workload,
-                 kube::EventRecorder& events) {
+void WarnOfSlips(const View& cluster, const groups::Workload& workload, kube::EventRecorder& events) {
   const kube::Object& object = workload.Object();
   if (groups::IsIgnored(object)) return;
   const auto warn = [&](const std::string& slip) { events.Warning(workload.Kind(), object, rules::kSlipReason, slip); };
@@ -21,7 +20,7 @@ void WarnOfSlips(const Caches& caches, const groups::Snapshot& cluster, const gr
   const auto choice = groups::ClassOf(cluster, workload, nullptr);
   if (!choice || cluster.Class(choice->name)) return;
   std::vector<std::string> classes;
-  for (const auto* cache : {&caches.classes, &caches.cozystack_classes}) {
+  for (const auto* cache : {&cluster.Cached().classes, &cluster.Cached().cozystack_classes}) {
     for (const api::ClassPtr& each : cache->All()) classes.push_back(each->name);
   }
   if (const Problem suggestion = rules::SuggestClass(choice->name, classes))

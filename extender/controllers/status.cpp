@@ -1,5 +1,3 @@
-#include "extender/controllers/status.h"
-
 #include <algorithm>
 
 #include "common/base/parallel.h"
@@ -8,6 +6,7 @@
 #include "common/groups/gather.h"
 #include "common/rules/quorum/report.h"
 #include "common/rules/quorum/way_back.h"
+#include "extender/controllers/controller.h"
 
 namespace ballast::extender {
 namespace {
@@ -19,11 +18,6 @@ constexpr Duration kGatherChanges = 250ms;
 // A status write costs the API server more than a binding does, and a burst of placements should not have to share.
 constexpr Duration kRoutineGap = 100ms;
 constexpr const char* kEveryGroup = "*";
-
-const api::Condition* Quorate(const std::vector<api::Condition>& conditions) {
-  const auto found = std::ranges::find(conditions, rules::kQuorateCondition, &api::Condition::type);
-  return found == conditions.end() ? nullptr : &*found;
-}
 
 // Holds and disruption marks lapse, and an absent member's volume changes, with no event for its group.
 std::optional<Duration> RequeueAfter(const rules::Group& group) {
@@ -65,115 +59,123 @@ void AddAnswers(const profiles::Report& report, api::QuorumStatus& status) {
   }
 }
 
+class StatusController final : public Controller {
+ public:
+  explicit StatusController(const Context& context) : Controller(context, {"group status", 2}) {
+    const auto review = [this](const std::string& key) { queue_.Add(key, kGatherChanges); };
+    view_.OnGroupChange(review);
+    view_.OnReport(review);
+    caches_.namespaces.OnChange([this, review](const auto&, const auto& after) {
+      if (!after) return;
+      for (const api::GroupPtr& group : caches_.groups.All(after->name)) review(group->Key());
+    });
+    // The first node that suits a class, and the loss of the last, change no member.
+    view_.OnTopologyChange([this] { queue_.Add(kEveryGroup, 2s); });
+    caches_.eviction_hooks.OnChange([this](const auto& before, const auto& after) {
+      const auto covered = [](const auto& hooks) {
+        return hooks ? std::pair(hooks->evictions, hooks->deletes) : std::pair<Selectors, Selectors>();
+      };
+      if (covered(before) != covered(after)) ReviewAll();
+    });
+  }
+
+  void Start() override {
+    Controller::Start();
+    routine_.Start(1);
+  }
+
+  void Stop() override {
+    Controller::Stop();
+    routine_.Stop();
+  }
+
+  void ReviewAll() override {
+    for (const api::GroupPtr& group : caches_.groups.All()) queue_.Add(group->Key());
+  }
+
+ private:
+  enum class Pace { kPrompt, kRoutine };
+
+  void ReviewPlaceable() {
+    const auto topology = view_.Nodes();
+    for (const api::GroupPtr& stored : caches_.groups.All()) {
+      const api::ClassPtr scheduling_class = view_.Class(stored->spec.class_name);
+      const rules::Group outline{.quorum = view_.QuorumOf(*stored), .scheduling_class = scheduling_class};
+      const api::Condition* told = stored->FindCondition(rules::kPlaceableCondition);
+      if (told != nullptr && told->status == rules::NoNodeSuits(*topology, outline).has_value())
+        queue_.Add(stored->Key());
+    }
+  }
+
+  rules::Coverage CoverageOf(const std::string& ns) const {
+    const auto object = caches_.namespaces.Get(ns);
+    return object && caches_.eviction_hooks.Synced() ? groups::CoverageOf(caches_.eviction_hooks.All(), object->labels)
+                                                     : rules::Coverage();
+  }
+
+  WorkQueue::Outcome Reconcile(const std::string& key) override {
+    if (key == kEveryGroup) ReviewPlaceable();
+    return Update(key, Pace::kPrompt);
+  }
+
+  WorkQueue::Outcome Update(const std::string& key, Pace pace) {
+    const api::GroupPtr stored = caches_.groups.Get(key);
+    if (!stored) return WorkQueue::Done();
+
+    const profiles::Facts facts = groups::FactsOf(view_, stored);
+    rules::Group group = groups::Assess(facts);
+    const auto holds = HoldsToKeep(api_, group);
+    if (!holds) return holds.error();
+    group.holds = *holds;
+
+    const auto topology = view_.Nodes();
+    const rules::VolumeAffinities affinity_of = view_.VolumesIn(group.ns);
+    api::QuorumStatus quorum = rules::Summarise(*topology, group, affinity_of);
+    if (facts.report) AddAnswers(*facts.report, quorum);
+    quorum.observed_generation = stored->generation;
+    quorum.observed_at = stored->status.observed_at;
+    std::vector<api::Condition> conditions = stored->conditions;
+    for (api::Condition& condition : rules::QuorumConditions(*topology, group, affinity_of, CoverageOf(group.ns))) {
+      condition.observed_generation = stored->generation;
+      api::SetCondition(conditions, std::move(condition), facts.now);
+    }
+    if (!group.probe)
+      std::erase_if(conditions, [](const api::Condition& each) { return each.type == rules::kConfirmedCondition; });
+    if (quorum == stored->status && conditions == stored->conditions && *holds == stored->holds)
+      return RequeueAfter(group);
+    if (pace == Pace::kPrompt && *holds == stored->holds && rules::IsRoutineChange(*stored, quorum, conditions)) {
+      routine_.Add(key);
+      return RequeueAfter(group);
+    }
+
+    if (quorum != stored->status) quorum.observed_at = facts.now;
+    const auto written = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
+                                    api::StatusPatch(*stored, {quorum, *holds, conditions}));
+    if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
+    AnnounceQuorum(*stored, conditions);
+    if (pace == Pace::kRoutine) SleepFor(kRoutineGap, {});
+    return RequeueAfter(group);
+  }
+
+  void AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions) {
+    const api::Condition* was = before.FindCondition(rules::kQuorateCondition);
+    const auto is = std::ranges::find(conditions, rules::kQuorateCondition, &api::Condition::type);
+    if (was == nullptr || was->status == is->status) return;
+    if (is->status == true) events_.Normal(kube::kReplicaGroups, before, "Quorate", is->message);
+    // A loss that might have been an election was first reported as unknown.
+    const bool was_in_doubt = !was->status && before.status.healthy_voters && is->status == false;
+    if (was->status == true || was_in_doubt)
+      events_.Warning(kube::kReplicaGroups, before, is->status ? "QuorumLost" : "QuorumUnknown", is->message);
+  }
+
+  WorkQueue routine_{"routine group status",
+                     [this](const std::string& key) { return OnLeader([&] { return Update(key, Pace::kRoutine); }); }};
+};
+
 }  // namespace
 
-StatusController::StatusController(Caches& caches, View& view, kube::Client api, kube::EventRecorder& events,
-                                   const kube::Election& election)
-    : view_(view),
-      api_(std::move(api)),
-      events_(events),
-      election_(election),
-      routine_("routine group status", [this](const std::string& key) { return Reconcile(key, Pace::kRoutine); }),
-      queue_("group status", [this](const std::string& key) { return Reconcile(key, Pace::kPrompt); }) {
-  const auto review = [this](const std::string& key) { queue_.Add(key, kGatherChanges); };
-  view.OnGroupChange(review);
-  view.OnReport(review);
-  caches.namespaces.OnChange([&caches, review](const auto&, const auto& after) {
-    if (!after) return;
-    for (const api::GroupPtr& group : caches.groups.All(after->name)) review(group->Key());
-  });
-  // The first node that suits a class, and the loss of the last, change no member.
-  view.OnTopologyChange([this] { queue_.Add(kEveryGroup, 2s); });
-  caches.eviction_hooks.OnChange([this](const auto& before, const auto& after) {
-    const auto covered = [](const auto& hooks) {
-      return hooks ? std::pair(hooks->evictions, hooks->deletes) : std::pair<Selectors, Selectors>();
-    };
-    if (covered(before) != covered(after)) ReviewAll();
-  });
-}
-
-void StatusController::Start() {
-  queue_.Start(2);
-  routine_.Start(1);
-}
-
-void StatusController::Stop() {
-  queue_.Stop();
-  routine_.Stop();
-}
-
-void StatusController::ReviewAll() {
-  for (const api::GroupPtr& group : view_.Cached().groups.All()) queue_.Add(group->Key());
-}
-
-void StatusController::ReviewPlaceable() {
-  const auto topology = view_.Nodes();
-  for (const api::GroupPtr& stored : view_.Cached().groups.All()) {
-    const api::ClassPtr scheduling_class = view_.Class(stored->spec.class_name);
-    const rules::Group outline{.quorum = view_.QuorumOf(*stored), .scheduling_class = scheduling_class};
-    const api::Condition* told = stored->FindCondition(rules::kPlaceableCondition);
-    if (told != nullptr && told->status == rules::NoNodeSuits(*topology, outline).has_value())
-      queue_.Add(stored->Key());
-  }
-}
-
-rules::Coverage StatusController::CoverageOf(const std::string& ns) const {
-  const Caches& caches = view_.Cached();
-  const auto object = caches.namespaces.Get(ns);
-  return object && caches.eviction_hooks.Synced() ? groups::CoverageOf(caches.eviction_hooks.All(), object->labels)
-                                                  : rules::Coverage();
-}
-
-WorkQueue::Outcome StatusController::Reconcile(const std::string& key, Pace pace) {
-  if (key == kEveryGroup && election_.IsLeader()) ReviewPlaceable();
-  const api::GroupPtr stored = view_.Cached().groups.Get(key);
-  if (!stored || !election_.IsLeader()) return WorkQueue::Done();
-  if (!view_.Cached().Health()) return 1s;
-
-  const profiles::Facts facts = groups::FactsOf(view_, stored);
-  rules::Group group = groups::Assess(facts);
-  const auto holds = HoldsToKeep(api_, group);
-  if (!holds) return holds.error();
-  group.holds = *holds;
-
-  const auto topology = view_.Nodes();
-  const rules::VolumeAffinities affinity_of = view_.VolumesIn(group.ns);
-  api::QuorumStatus quorum = rules::Summarise(*topology, group, affinity_of);
-  if (facts.report) AddAnswers(*facts.report, quorum);
-  quorum.observed_generation = stored->generation;
-  quorum.observed_at = stored->status.observed_at;
-  std::vector<api::Condition> conditions = stored->conditions;
-  for (api::Condition& condition : rules::QuorumConditions(*topology, group, affinity_of, CoverageOf(group.ns))) {
-    condition.observed_generation = stored->generation;
-    api::SetCondition(conditions, std::move(condition), facts.now);
-  }
-  if (!group.probe)
-    std::erase_if(conditions, [](const api::Condition& each) { return each.type == rules::kConfirmedCondition; });
-  if (quorum == stored->status && conditions == stored->conditions && *holds == stored->holds)
-    return RequeueAfter(group);
-  if (pace == Pace::kPrompt && *holds == stored->holds && rules::IsRoutineChange(*stored, quorum, conditions)) {
-    routine_.Add(key);
-    return RequeueAfter(group);
-  }
-
-  if (quorum != stored->status) quorum.observed_at = facts.now;
-  const auto written = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
-                                  api::StatusPatch(*stored, {quorum, *holds, conditions}));
-  if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
-  AnnounceQuorum(*stored, conditions);
-  if (pace == Pace::kRoutine) SleepFor(kRoutineGap, {});
-  return RequeueAfter(group);
-}
-
-void StatusController::AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions) {
-  const api::Condition* was = Quorate(before.conditions);
-  const api::Condition* is = Quorate(conditions);
-  if (was == nullptr || was->status == is->status) return;
-  if (is->status == true) events_.Normal(kube::kReplicaGroups, before, "Quorate", is->message);
-  // A loss that might have been an election was first reported as unknown.
-  const bool was_in_doubt = !was->status && before.status.healthy_voters && is->status == false;
-  if (was->status == true || was_in_doubt)
-    events_.Warning(kube::kReplicaGroups, before, is->status ? "QuorumLost" : "QuorumUnknown", is->message);
+std::unique_ptr<Controller> MakeStatusController(const Controller::Context& context) {
+  return std::make_unique<StatusController>(context);
 }
 
 }  // namespace ballast::extender
