@@ -35,11 +35,8 @@ App::App(const Options& options, const kube::Client& api)
                       .identity = Identity(options),
                       .on_elected =
                           [this] {
-                            status_.ReviewAll();
-                            discovery_.ReviewAll();
+                            for (const auto& controller : controllers_) controller->ReviewAll();
                             operations_.ReviewAll();
-                            signals_.ReviewAll();
-                            claim_defaults_.ReviewAll();
                           }}),
       events_(api, "ballast-extender", HostName()) {}
 
@@ -47,12 +44,8 @@ App::~App() {
   servers_.clear();
   stop_.request_stop();
   operations_.Stop();
-  profiles_.Stop();
-  discovery_.Stop();
-  signals_.Stop();
-  claim_defaults_.Stop();
   delete_waker_.Stop();
-  status_.Stop();
+  for (const auto& controller : controllers_) controller->Stop();
   crds_.Stop();
   election_.Stop();
   catch_up_.Stop();
@@ -62,19 +55,17 @@ App::~App() {
 }
 
 http::Routes App::WebhookRoutes() {
+  using enum Operation;
+  const auto guard = [this](auto admit) { return std::bind_front(admit, std::cref(guards_)); };
   http::Routes routes;
-  routes["/admit/eviction"] = AdmissionRoute(Operation::kCreate, {"pods/eviction"},
-                                             [this](const Review& review) { return evictions_.Admit(review); });
-  routes["/admit/binding"] = AdmissionRoute(Operation::kCreate, {"pods/binding", "bindings"},
-                                            [this](const Review& review) { return bindings_.Admit(review); });
-  routes["/admit/delete"] = AdmissionRoute(Operation::kDelete, {"pods", "schedulingclasses"},
-                                           [this](const Review& review) { return deletes_.AdmitDelete(review); });
-  routes["/admit/delete"].at_once = [this](const http::Request& call) { return deletes_.PassAtOnce(call); };
-  routes["/admit/scale"] = AdmissionRoute(Operation::kUpdate, {"statefulsets", "statefulsets/scale"},
-                                          [this](const Review& review) { return deletes_.AdmitScale(review); });
+  routes["/admit/eviction"] = AdmissionRoute({kCreate}, {"pods/eviction"}, guard(AdmitEviction));
+  routes["/admit/binding"] = AdmissionRoute({kCreate}, {"pods/binding", "bindings"}, guard(AdmitBinding));
+  routes["/admit/delete"] = AdmissionRoute({kDelete}, {"pods", "schedulingclasses"}, guard(AdmitDelete));
+  routes["/admit/delete"].at_once = [this](const http::Request& call) { return PassDeleteAtOnce(view_, call); };
+  routes["/admit/scale"] = AdmissionRoute({kUpdate}, {"statefulsets", "statefulsets/scale"}, guard(AdmitScale));
   routes["/admit/pod"] =
-      AdmissionRoute(Operation::kCreate, {"pods"}, [this](const Review& review) { return pods_.Admit(review); });
-  routes["/admit/claim"] = AdmissionRoute({Operation::kCreate, Operation::kUpdate}, {"persistentvolumeclaims"},
+      AdmissionRoute({kCreate}, {"pods"}, [this](const Review& review) { return pods_.Admit(review); });
+  routes["/admit/claim"] = AdmissionRoute({kCreate, kUpdate}, {"persistentvolumeclaims"},
                                           [this](const Review& review) { return AdmitClaim(api_, review); });
   return routes;
 }
@@ -121,11 +112,7 @@ Status App::Start(http::IdentitySource webhook_identity, std::vector<http::Readi
   observer_.Start();
   waker_.Start();
   catch_up_.Start();
-  status_.Start();
-  discovery_.Start();
-  profiles_.Start();
-  signals_.Start();
-  claim_defaults_.Start();
+  for (const auto& controller : controllers_) controller->Start();
   delete_waker_.Start();
   operations_.Start();
   crds_.Start();

@@ -1,22 +1,17 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
 #include "common/http/monitoring.h"
 #include "common/profiles/built_in.h"
-#include "extender/admission/binding.h"
-#include "extender/admission/delete.h"
-#include "extender/admission/eviction.h"
+#include "extender/admission/guards.h"
 #include "extender/admission/pod.h"
 #include "extender/cluster/crd_wait.h"
 #include "extender/cluster/observer.h"
-#include "extender/controllers/claim_defaults.h"
-#include "extender/controllers/discovery.h"
+#include "extender/controllers/controller.h"
 #include "extender/controllers/operations.h"
-#include "extender/controllers/profiles.h"
-#include "extender/controllers/signals.h"
-#include "extender/controllers/status.h"
 #include "extender/members/connections.h"
 #include "extender/options.h"
 #include "extender/scheduler/placer.h"
@@ -60,19 +55,16 @@ class App {
   Placer placer_{caches_, view_, api_, offers_, catch_up_, waker_, reporter_, primaries_, options_.shortlist};
   Preempter preempter_{view_, offers_, reads_, approvals_, reporter_, api_};
 
-  EvictionWebhook evictions_{view_, approvals_, reporter_, api_};
   DeleteWaker delete_waker_{caches_, view_, approvals_, api_};
-  DeleteWebhook deletes_{view_, reads_, approvals_, delete_waker_, reporter_, api_};
-  BindingWebhook bindings_{view_, offers_, approvals_, reporter_, api_};
+  const GuardContext guards_{view_, api_, reads_, approvals_, offers_, delete_waker_, reporter_};
   PodWebhook pods_{view_, api_, options_.scheduler_name};
 
   // The leader writes statuses, of which older CRDs would refuse parts.
   CrdWait crds_{api_, [this] { election_.Start(); }};
-  StatusController status_{caches_, view_, api_, events_, election_};
-  Discovery discovery_{caches_, view_, api_, events_, election_};
-  ProfileController profiles_{caches_, view_, api_, election_, [this] { discovery_.ReviewAll(); }};
-  SignalController signals_{caches_, view_, api_, election_};
-  ClaimDefaultsController claim_defaults_{caches_, api_, events_, election_};
+  const Controller::Context context_{caches_, view_, api_, events_, election_};
+  const std::array<std::unique_ptr<Controller>, 5> controllers_{
+      MakeStatusController(context_), MakeDiscovery(context_), MakeProfileController(context_),
+      MakeSignalController(context_), MakeClaimDefaultsController(context_)};
   OperationController operations_{caches_,
                                   view_,
                                   primaries_,

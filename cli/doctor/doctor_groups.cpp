@@ -79,7 +79,7 @@ void ExamineMembers(const ClusterView& cluster, const GroupView& view, const Pri
 }
 
 void FindUngrouped(const ClusterView& cluster, const std::string& ns, Findings& findings) {
-  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns)) {
+  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(ns)) {
     if (api::ClassNamedBy(set->annotations).empty() && api::ClassNamedBy(set->pod_annotations).empty()) continue;
     if (set->deleting || groups::IsIgnored(*set) || HasGroup(cluster, *set)) continue;
     findings.push_back({Level::kProblem, std::string(Name(rules::Reason::kGroupMissing)), set->Key(),

@@ -250,9 +250,9 @@ Status OperationController::Amend(api::GroupPtr stored, const Amendment& amend) 
     if (!change) return {};
     const auto written = Store(stored, *change);
     if (written || !written.error().Conflict() || swap == kMostSwaps) return written;
-    const auto current = api_.Get({kube::kReplicaGroups, stored->ns, stored->name});
-    if (!current) return current;
-    stored = std::make_shared<const api::ReplicaGroup>(api::ParseReplicaGroup(current->Root()));
+    const auto current = groups::Fetch<api::ReplicaGroup>(api_, view_.Profiles(), stored->ns, stored->name);
+    if (!current || !*current) return current;
+    stored = *current;
   }
 }
 
