@@ -4,7 +4,7 @@
 #include "agent/node_volumes.h"
 #include "agent/usage/metrics.h"
 #include "common/base/flags.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "common/base/version.h"
 #include "common/http/monitoring.h"
 

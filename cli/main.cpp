@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 
 namespace ballast::cli {
 namespace {

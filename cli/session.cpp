@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "cli/cluster/connect.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {

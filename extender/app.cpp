@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/log.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "extender/admission/claim.h"
 #include "extender/scheduler/routes.h"
 

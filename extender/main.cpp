@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "common/base/version.h"
 #include "extender/app.h"
 #include "extender/certificates/rotator.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "common/kube/watcher.h"
+#include "common/kube/watch/watcher.h"
 
 namespace ballast::agent {
 namespace {

@@ -11,7 +11,7 @@
 #include "agent/mounts/mount_table.h"
 #include "common/base/mutex.h"
 #include "common/base/work_queue.h"
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 namespace ballast::agent {
 

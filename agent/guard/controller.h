@@ -9,7 +9,7 @@
 
 #include "agent/guard/surveyor.h"
 #include "common/base/work_queue.h"
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 namespace ballast::guard {
 

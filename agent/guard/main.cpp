@@ -1,7 +1,7 @@
 #include "agent/guard/controller.h"
 #include "agent/guard/surveyor.h"
 #include "common/base/flags.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "common/http/monitoring.h"
 
 namespace ballast::guard {

@@ -6,7 +6,7 @@
 #include <future>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 namespace ballast::guard {
 

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 namespace ballast::agent {
 namespace {

@@ -12,7 +12,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 namespace ballast::agent {
 namespace {

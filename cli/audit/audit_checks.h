@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/cluster/survey.h"
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 
 // The parts of `audit`. Each adds its findings.
 namespace ballast::cli {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/destinations.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 // What groups and budgets demand of a set of nodes that are drained together, as if no evicted pod came back.
 namespace ballast::rules {

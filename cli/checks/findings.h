@@ -5,7 +5,7 @@
 
 #include "cli/cluster/cluster_view.h"
 #include "cli/output/reports.h"
-#include "common/rules/quorum/destinations.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 // What more than one command says about a group or a member.
 namespace ballast::cli {

@@ -12,8 +12,8 @@
 
 #include "cli/cluster/unix_socket.h"
 #include "common/base/clock.h"
-#include "common/base/pipe.h"
-#include "common/base/process.h"
+#include "common/base/system/pipe.h"
+#include "common/base/system/process.h"
 #include "common/base/text.h"
 
 namespace ballast::cli {

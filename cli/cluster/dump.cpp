@@ -10,7 +10,7 @@
 #include "cli/cluster/details.h"
 #include "cli/cluster/object_stream.h"
 #include "common/base/clock.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/yaml.h"
 
 namespace ballast::cli {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/base/flags.h"
-#include "common/rules/quorum/topology.h"
+#include "common/rules/quorum/placement/topology.h"
 
 namespace ballast::cli {
 

@@ -14,7 +14,7 @@
 #include "common/gate/exemptions.h"
 #include "common/gate/judge.h"
 #include "common/rules/operations/stage.h"
-#include "common/rules/quorum/keep_apart.h"
+#include "common/rules/quorum/placement/keep_apart.h"
 #include "common/rules/quorum/root_cause.h"
 
 namespace ballast::cli {

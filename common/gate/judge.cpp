@@ -8,8 +8,8 @@
 #include "common/rules/primary/switchover.h"
 #include "common/rules/quorum/budgets.h"
 #include "common/rules/quorum/holds.h"
+#include "common/rules/quorum/placement/way_back.h"
 #include "common/rules/quorum/root_cause.h"
-#include "common/rules/quorum/way_back.h"
 
 namespace ballast::gate {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "common/rules/quorum/disruption.h"
 #include "common/rules/quorum/override.h"
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // The one rule for every way in which a member can be made to leave. The eviction, delete and scale webhooks, the
 // scheduler's preemption and the plugin all call it. It is pure; ledger.h gets it current facts, and stores what it

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/rules/quorum/disruption.h"
 #include "common/rules/quorum/override.h"
-#include "common/rules/quorum/way_back.h"
+#include "common/rules/quorum/placement/way_back.h"
 
 namespace ballast::gate {
 

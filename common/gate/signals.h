@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // quorum.signalAutoscalers. Autoscalers choose nodes by their own simulation, in which no webhook and no extender has
 // a say. An annotation on the pod is the only way to tell them.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/groups/kinds.h"
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // The one way in which Ballast reads a cluster. Whatever is derived from a Snapshot is a pure function of it, so the
 // extender, the plugin and the tests reach the same result from watches, from lists or from memory.

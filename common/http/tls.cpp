@@ -5,8 +5,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "common/base/files.h"
-#include "common/base/program.h"
+#include "common/base/system/files.h"
+#include "common/base/system/program.h"
 #include "common/http/openssl.h"
 
 namespace ballast::http {

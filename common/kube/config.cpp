@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 #include "common/base/yaml.h"
 #include "common/http/address.h"

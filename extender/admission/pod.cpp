@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "common/groups/assess.h"
 #include "common/groups/reader.h"
-#include "common/rules/quorum/keep_apart.h"
+#include "common/rules/quorum/placement/keep_apart.h"
 #include "extender/cluster/read_through.h"
 
 namespace ballast::extender {

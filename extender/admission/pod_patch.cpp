@@ -6,7 +6,7 @@
 #include "common/api/names.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/rules/quorum/keep_apart.h"
+#include "common/rules/quorum/placement/keep_apart.h"
 
 namespace ballast::extender {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/groups/kinds.h"
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 namespace ballast::extender {
 

@@ -8,8 +8,8 @@
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/rules/quorum/keep_apart.h"
-#include "common/rules/quorum/way_back.h"
+#include "common/rules/quorum/placement/keep_apart.h"
+#include "common/rules/quorum/placement/way_back.h"
 #include "extender/admission/pod_patch.h"
 
 namespace ballast::extender {

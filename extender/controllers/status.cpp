@@ -4,8 +4,8 @@
 #include "common/gate/ledger.h"
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
+#include "common/rules/quorum/placement/way_back.h"
 #include "common/rules/quorum/report.h"
-#include "common/rules/quorum/way_back.h"
 #include "extender/controllers/controller.h"
 
 namespace ballast::extender {

@@ -6,8 +6,8 @@
 
 #include "common/base/mutex.h"
 #include "common/base/text.h"
-#include "common/kube/cache.h"
-#include "common/rules/quorum/topology.h"
+#include "common/kube/watch/cache.h"
+#include "common/rules/quorum/placement/topology.h"
 
 namespace ballast::extender {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/base/mutex.h"
-#include "common/kube/cache.h"
-#include "common/rules/quorum/placement.h"
+#include "common/kube/watch/cache.h"
+#include "common/rules/quorum/placement/placement.h"
 
 namespace ballast::extender {
 

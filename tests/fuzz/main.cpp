@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/fuzz/targets.h"
 
 // libFuzzer's entry point. BALLAST_FUZZ_TARGET names the target.

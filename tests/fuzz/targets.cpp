@@ -5,7 +5,7 @@
 #include "agent/mounts/kubelet_path.h"
 #include "agent/rules/resize.h"
 #include "common/kube/quantity.h"
-#include "common/kube/watch_stream.h"
+#include "common/kube/watch/watch_stream.h"
 #include "common/rules/quorum/disruption.h"
 #include "extender/admission/pod_patch.h"
 #include "extender/admission/review.h"

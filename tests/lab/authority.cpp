@@ -1,6 +1,6 @@
 #include "tests/lab/authority.h"
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/lab/await.h"
 #include "tests/lab/service.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "common/base/yaml.h"
 #include "common/kube/object.h"
 #include "tests/lab/await.h"

@@ -1,5 +1,5 @@
 #include "common/base/flags.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "tests/lab/agent.h"
 #include "tests/lab/await.h"
 #include "tests/lab/ballast.h"

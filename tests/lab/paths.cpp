@@ -3,7 +3,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 namespace ballast::lab {
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "common/base/work_queue.h"
-#include "common/kube/cache.h"
 #include "common/kube/objects.h"
+#include "common/kube/watch/cache.h"
 #include "tests/lab/cluster.h"
 
 namespace ballast::lab {

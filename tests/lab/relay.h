@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/time.h"
 
 namespace ballast::lab {

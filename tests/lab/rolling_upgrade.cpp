@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 #include "tests/lab/await.h"
 #include "tests/lab/manifests.h"

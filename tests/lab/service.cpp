@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
-#include "common/base/pipe.h"
+#include "common/base/system/files.h"
+#include "common/base/system/pipe.h"
 #include "common/base/text.h"
 #include "common/http/client.h"
 #include "tests/lab/await.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/base/bytes.h"
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 #include "common/http/message.h"
 
 namespace ballast::lab {

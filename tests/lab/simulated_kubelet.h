@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/work_queue.h"
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 namespace ballast::lab {
 

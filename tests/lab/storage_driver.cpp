@@ -7,8 +7,8 @@
 
 #include <fstream>
 
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "common/kube/quantity.h"
 #include "tests/lab/await.h"
 #include "tests/lab/service.h"

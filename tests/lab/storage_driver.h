@@ -7,7 +7,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/work_queue.h"
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 #include "tests/lab/paths.h"
 
 namespace ballast::lab {

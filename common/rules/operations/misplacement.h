@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 
 // Which members are in the wrong place, and which nodes would be better for them. A better node mends one of a member's
 // faults and crowds no domain further, so no series of moves can go round in a circle.

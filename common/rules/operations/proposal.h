@@ -5,7 +5,7 @@
 #include "common/rules/operations/room.h"
 #include "common/rules/operations/stage.h"
 #include "common/rules/primary/switchover.h"
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // The three planners. Each is pure, and returns the step that it wants next or a reason to wait. plan.h decides whether
 // a step starts now. A proposal points into its group.

@@ -5,8 +5,8 @@
 
 #include "common/base/text.h"
 #include "common/rules/operations/proposal.h"
-#include "common/rules/quorum/destinations.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 namespace ballast::rules {
 namespace {
@@ -42,8 +42,7 @@ Roll RollOf(const Group& group) {
     const bool due = IsOutdated(member) && !member.pod->deleting && !member.stateful_set->deleting &&
                      !RolledByAnother(group, member);
     (due ? roll.outdated : roll.others).push_back(&member);
-    if (due && std::ranges::count(kMendable, member.health) > 0)
-      roll.broken.push_back(&member);
+    if (due && std::ranges::count(kMendable, member.health) > 0) roll.broken.push_back(&member);
   }
   // Lowest ordinal first, since OrderedReady makes no pod while an earlier one is not Ready.
   std::ranges::sort(roll.broken, {}, [](const Member* each) { return std::pair(Leads(*each), each); });

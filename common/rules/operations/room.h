@@ -6,7 +6,7 @@
 #include <span>
 
 #include "common/rules/operations/demands.h"
-#include "common/rules/quorum/topology.h"
+#include "common/rules/quorum/placement/topology.h"
 
 // Whether kube-scheduler would put a pod on a node without preempting anybody. Each doubt counts against the node.
 namespace ballast::rules {

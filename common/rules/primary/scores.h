@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/rules/primary/primary.h"
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 namespace ballast::rules {
 

@@ -7,7 +7,7 @@
 
 #include "common/api/names.h"
 #include "common/base/text.h"
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 #include "common/rules/quorum/wording.h"
 
 namespace ballast::rules {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // What a ReplicaGroup's status says about its quorum: figures, members and conditions.
 namespace ballast::rules {

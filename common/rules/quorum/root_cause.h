@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // Why a member that is down will stay down until somebody acts. A refusal must then not tell its reader to wait.
 namespace ballast::rules {

@@ -9,7 +9,7 @@
 
 #include "common/base/flags.h"
 #include "common/base/json.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "common/kube/quantity.h"
 #include "tests/bench/samples.h"
 #include "tests/lab/agent.h"

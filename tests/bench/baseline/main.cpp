@@ -4,7 +4,7 @@
 #include <cpprest/http_listener.h>
 
 #include "common/base/json.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 
 namespace ballast::lab {
 namespace {

@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "common/base/flags.h"
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 #include "common/base/text.h"
 #include "tests/bench/extender/benchmarks.h"
 #include "tests/lab/service.h"

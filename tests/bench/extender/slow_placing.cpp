@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "common/base/clock.h"
-#include "common/kube/cache.h"
 #include "common/kube/objects.h"
+#include "common/kube/watch/cache.h"
 #include "tests/bench/extender/benchmarks.h"
 #include "tests/bench/extender/seed.h"
 #include "tests/bench/extender/stage.h"

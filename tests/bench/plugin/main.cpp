@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
 #include "common/base/flags.h"
-#include "common/base/program.h"
+#include "common/base/system/files.h"
+#include "common/base/system/program.h"
 #include "tests/bench/plugin/large_dump.h"
 #include "tests/bench/samples.h"
 #include "tests/lab/await.h"

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <mutex>
 
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 
 namespace ballast::lab {

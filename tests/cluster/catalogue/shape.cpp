@@ -5,8 +5,8 @@
 #include <map>
 #include <span>
 
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "common/base/yaml.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"

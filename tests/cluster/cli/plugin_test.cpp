@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 
 namespace ballast::lab {

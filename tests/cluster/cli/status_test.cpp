@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/cluster/cli/plugin_test.h"
 #include "tests/lab/etcd.h"
 

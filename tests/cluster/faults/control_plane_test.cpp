@@ -4,7 +4,7 @@
 #include <random>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 #include "common/http/server.h"
 #include "tests/cluster/faults/fault_test.h"

@@ -1,4 +1,4 @@
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 #include <fmt/core.h>
 #include <malloc.h>

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 #include "tests/support/cluster_test.h"
 

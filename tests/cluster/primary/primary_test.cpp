@@ -5,7 +5,7 @@
 #include <iostream>
 #include <set>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 namespace ballast::lab {
 

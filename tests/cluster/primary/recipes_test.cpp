@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/cluster/primary/primary_test.h"
 
 // The recipes in deploy/examples, against pods that have each system's labels and run nothing.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 #include "tests/lab/provisioner.h"
 #include "tests/support/ballast_test.h"
 

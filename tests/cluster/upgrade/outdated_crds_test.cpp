@@ -1,5 +1,5 @@
 #include "common/api/revision.h"
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 #include "common/base/text.h"
 #include "tests/support/ballast_test.h"
 

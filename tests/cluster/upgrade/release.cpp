@@ -8,8 +8,8 @@
 
 #include "common/api/application_profile.h"
 #include "common/base/clock.h"
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "common/base/text.h"
 #include "common/kube/object.h"
 #include "tests/lab/await.h"

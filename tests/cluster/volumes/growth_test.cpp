@@ -6,7 +6,7 @@
 #include <deque>
 #include <filesystem>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/cluster/volumes/scripted_filesystem.h"
 #include "tests/cluster/volumes/volume_test.h"
 

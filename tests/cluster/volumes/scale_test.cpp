@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/system/files.h"
 #include "tests/cluster/volumes/volume_test.h"
 #include "tests/lab/relay.h"
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/cluster/applications/application_test.h"
 
 namespace ballast::lab {

@@ -7,7 +7,7 @@
 #include "common/api/application_profile.h"
 #include "common/api/replica_group.h"
 #include "common/api/scheduling_class.h"
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "extender/admission/pod_patch.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "common/base/yaml.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"
 

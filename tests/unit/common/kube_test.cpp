@@ -4,12 +4,12 @@
 
 #include "common/base/yaml.h"
 #include "common/http/server.h"
-#include "common/kube/cache.h"
 #include "common/kube/config.h"
 #include "common/kube/quantity.h"
 #include "common/kube/selectors.h"
 #include "common/kube/shared_text.h"
-#include "common/kube/watch_stream.h"
+#include "common/kube/watch/cache.h"
+#include "common/kube/watch/watch_stream.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"
 

@@ -1,10 +1,10 @@
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 
 #include <gmock/gmock.h>
 
 #include <csignal>
 
-#include "common/base/pipe.h"
+#include "common/base/system/pipe.h"
 #include "common/base/text.h"
 #include "tests/lab/await.h"
 #include "tests/lab/service.h"

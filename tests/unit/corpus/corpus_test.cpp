@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 #include "tests/fuzz/targets.h"
 #include "tests/lab/await.h"
 #include "tests/lab/paths.h"

@@ -8,7 +8,7 @@
 #include "common/groups/assess.h"
 #include "common/profiles/built_in.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 #include "common/rules/quorum/report.h"
 
 // States that a real etcd is hard to hold in, from a stand-in. tests/cluster/etcd has the rest.

@@ -2,7 +2,7 @@
 #include "common/groups/derive.h"
 #include "common/groups/gather.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 #include "common/rules/quorum/report.h"
 #include "tests/unit/gate/objects.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 namespace ballast::rules {
 

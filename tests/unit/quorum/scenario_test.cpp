@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/rules/quorum/disruption.h"
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 #include "tests/lab/paths.h"
 #include "tests/unit/quorum/builders.h"
 
@@ -73,7 +73,7 @@ class Scenario {
         {"unknown", [&] { group_.unknown = "no answer"; }},
         {"stopping", [&] { group_.stopping = true; }},
         {"switchingOver", [&] { group_.switchover.intent = {.from = "a", .to = "b"}; }},
-{"stuck", [&] { group_.switchover.intent->phase = api::Intent::Phase::kStuck; }},
+        {"stuck", [&] { group_.switchover.intent->phase = api::Intent::Phase::kStuck; }},
         {"foundByNamespace", [&] { group_.found_by_namespace = true; }},
         {"maxUnavailable", [&] { group_.quorum.max_unavailable = value; }},
         {"allowFragileDrain", [&] { group_.quorum.allow_fragile_drain = value != 0; }},

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "common/groups/reader.h"
-#include "common/rules/quorum/topology.h"
+#include "common/rules/quorum/placement/topology.h"
 
 namespace ballast::simulation {
 

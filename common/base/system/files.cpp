@@ -1,4 +1,4 @@
-#include "common/base/files.h"
+#include "common/base/system/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

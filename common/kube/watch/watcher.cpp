@@ -1,9 +1,9 @@
-#include "common/kube/watcher.h"
+#include "common/kube/watch/watcher.h"
 
 #include <fmt/core.h>
 
 #include "common/base/log.h"
-#include "common/kube/watch_stream.h"
+#include "common/kube/watch/watch_stream.h"
 
 namespace ballast::kube {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "common/rules/quorum/way_back.h"
+#include "common/rules/quorum/placement/way_back.h"
 
 namespace ballast::rules {
 

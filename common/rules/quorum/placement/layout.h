@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/rules/quorum/destinations.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 // What is wrong with where a group's members are, and the moves that would mend it. Nothing here moves anything.
 namespace ballast::rules {

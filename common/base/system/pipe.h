@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/base/files.h"
 #include "common/base/result.h"
+#include "common/base/system/files.h"
 #include "common/base/time.h"
 
 namespace ballast {

@@ -1,4 +1,4 @@
-#include "common/base/process.h"
+#include "common/base/system/process.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
-#include "common/base/program.h"
+#include "common/base/system/files.h"
+#include "common/base/system/program.h"
 
 namespace ballast {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/rules/quorum/layout.h"
+#include "common/rules/quorum/placement/layout.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "common/kube/cache.h"
+#include "common/kube/watch/cache.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // quorum.nativeAntiAffinity. A pod's terms can never be changed, and they repel every later pod that they match, so
 // they must leave a way in for a member that is entitled to share a domain.

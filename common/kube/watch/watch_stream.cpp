@@ -1,4 +1,4 @@
-#include "common/kube/watch_stream.h"
+#include "common/kube/watch/watch_stream.h"
 
 #include "common/base/text.h"
 

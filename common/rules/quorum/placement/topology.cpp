@@ -1,4 +1,4 @@
-#include "common/rules/quorum/topology.h"
+#include "common/rules/quorum/placement/topology.h"
 
 #include <algorithm>
 #include <bit>

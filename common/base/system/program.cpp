@@ -1,4 +1,4 @@
-#include "common/base/program.h"
+#include "common/base/system/program.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "common/rules/quorum/destinations.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "common/base/pipe.h"
+#include "common/base/system/pipe.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-#include "common/rules/quorum/way_back.h"
+#include "common/rules/quorum/placement/way_back.h"
 
 #include <fmt/core.h>
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/rules/quorum/needs.h"
-#include "common/rules/quorum/topology.h"
+#include "common/rules/quorum/placement/topology.h"
 
 // Which nodes a member may go to, so that no failure domain holds more members than a need can spare.
 namespace ballast::rules {

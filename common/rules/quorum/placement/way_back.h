@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 // Where an evicted member's next pod could go. It goes by labels, taints, volumes and Ballast's own rules. Spare
 // capacity, cordons and the pod's affinity to other pods are left out.

@@ -9,7 +9,7 @@
 #include "common/base/mutex.h"
 #include "common/base/text.h"
 #include "common/kube/object.h"
-#include "common/kube/watcher.h"
+#include "common/kube/watch/watcher.h"
 
 namespace ballast::kube {
 

@@ -1,4 +1,4 @@
-#include "common/rules/quorum/keep_apart.h"
+#include "common/rules/quorum/placement/keep_apart.h"
 
 #include <fmt/core.h>
 

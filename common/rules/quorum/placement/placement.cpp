@@ -1,4 +1,4 @@
-#include "common/rules/quorum/placement.h"
+#include "common/rules/quorum/placement/placement.h"
 
 #include <fmt/core.h>
 
