@@ -55,19 +55,17 @@ App::~App() {
 }
 
 http::Routes App::WebhookRoutes() {
+  using enum Operation;
+  const auto guard = [this](auto admit) { return std::bind_front(admit, std::cref(guards_)); };
   http::Routes routes;
-  routes["/admit/eviction"] = AdmissionRoute(Operation::kCreate, {"pods/eviction"},
-                                             [this](const Review& review) { return evictions_.Admit(review); });
-  routes["/admit/binding"] = AdmissionRoute(Operation::kCreate, {"pods/binding", "bindings"},
-                                            [this](const Review& review) { return bindings_.Admit(review); });
-  routes["/admit/delete"] = AdmissionRoute(Operation::kDelete, {"pods", "schedulingclasses"},
-                                           [this](const Review& review) { return deletes_.AdmitDelete(review); });
-  routes["/admit/delete"].at_once = [this](const http::Request& call) { return deletes_.PassAtOnce(call); };
-  routes["/admit/scale"] = AdmissionRoute(Operation::kUpdate, {"statefulsets", "statefulsets/scale"},
-                                          [this](const Review& review) { return deletes_.AdmitScale(review); });
+  routes["/admit/eviction"] = AdmissionRoute({kCreate}, {"pods/eviction"}, guard(AdmitEviction));
+  routes["/admit/binding"] = AdmissionRoute({kCreate}, {"pods/binding", "bindings"}, guard(AdmitBinding));
+  routes["/admit/delete"] = AdmissionRoute({kDelete}, {"pods", "schedulingclasses"}, guard(AdmitDelete));
+  routes["/admit/delete"].at_once = [this](const http::Request& call) { return PassDeleteAtOnce(view_, call); };
+  routes["/admit/scale"] = AdmissionRoute({kUpdate}, {"statefulsets", "statefulsets/scale"}, guard(AdmitScale));
   routes["/admit/pod"] =
-      AdmissionRoute(Operation::kCreate, {"pods"}, [this](const Review& review) { return pods_.Admit(review); });
-  routes["/admit/claim"] = AdmissionRoute({Operation::kCreate, Operation::kUpdate}, {"persistentvolumeclaims"},
+      AdmissionRoute({kCreate}, {"pods"}, [this](const Review& review) { return pods_.Admit(review); });
+  routes["/admit/claim"] = AdmissionRoute({kCreate, kUpdate}, {"persistentvolumeclaims"},
                                           [this](const Review& review) { return AdmitClaim(api_, review); });
   return routes;
 }

@@ -7,9 +7,7 @@
 #include "common/http/monitoring.h"
 #include "common/members/connections.h"
 #include "common/profiles/built_in.h"
-#include "extender/admission/binding.h"
-#include "extender/admission/delete.h"
-#include "extender/admission/eviction.h"
+#include "extender/admission/guards.h"
 #include "extender/admission/pod.h"
 #include "extender/cluster/observer.h"
 #include "extender/controllers/controller.h"
@@ -57,10 +55,8 @@ class App {
   Placer placer_{caches_, view_, api_, offers_, catch_up_, waker_, reporter_, primaries_, options_.shortlist};
   Preempter preempter_{view_, offers_, reads_, approvals_, reporter_, api_};
 
-  EvictionWebhook evictions_{view_, approvals_, reporter_, api_};
   DeleteWaker delete_waker_{caches_, view_, approvals_, api_};
-  DeleteWebhook deletes_{view_, reads_, approvals_, delete_waker_, reporter_, api_};
-  BindingWebhook bindings_{view_, offers_, approvals_, reporter_, api_};
+  const GuardContext guards_{view_, api_, reads_, approvals_, offers_, delete_waker_, reporter_};
   PodWebhook pods_{view_, api_, options_.scheduler_name};
 
   DefinitionsCheck definitions_{api_};

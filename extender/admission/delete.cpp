@@ -1,5 +1,3 @@
-#include "extender/admission/delete.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +6,9 @@
 #include "common/gate/exemptions.h"
 #include "common/groups/live_snapshot.h"
 #include "common/groups/workloads.h"
+#include "extender/admission/answer.h"
 #include "extender/admission/deployments.h"
+#include "extender/admission/guards.h"
 #include "extender/cluster/read_through.h"
 
 namespace ballast::extender {
@@ -42,51 +42,99 @@ bool ExcuseStop(gate::Verdict& verdict) {
   return excused;
 }
 
+// A failed read leaves it empty: these webhooks are skipped when Ballast cannot tell.
+std::vector<std::string> KeysOfGroupsWith(const GuardContext& context, const kube::PodPtr& pod, MonoTime deadline) {
+  if (const std::set<std::string> stored = context.view.GroupKeysOf(*pod); !stored.empty())
+    return {stored.begin(), stored.end()};
+  std::vector<std::string> keys;
+  const auto found = FactsAbout(context.view, context.api.Until(deadline), pod);
+  for (const profiles::Facts& facts : found ? *found : std::vector<profiles::Facts>())
+    keys.push_back(facts.group->Key());
+  return keys;
+}
+
+gate::Verdict DecideRemoval(const GuardContext& context, const gate::Disruption& disruption, const kube::Pod& pod,
+                            MonoTime deadline) {
+  Result<gate::Verdict> verdict = context.approvals.Decide(disruption, deadline);
+  // The pod itself shows this much, even when nothing else can be read.
+  const bool deletes = disruption.kind == gate::Disruption::Kind::kDelete;
+  if (!verdict && deletes && (!pod.ready || pod.marked_for_disruption || gate::IsBeingTakenDown(context.view, pod)))
+    return {};
+  if (!verdict) return CannotCheck(context.view, disruption, pod, verdict.error());
+  if (verdict->refusals.empty() || !deletes) return *verdict;
+
+  // Only a refusal needs this, and a cache that is behind must not hold up an uninstall.
+  ReaderUntil reader(context.reads, deadline);
+  groups::LiveSnapshot cluster(context.view, reader);
+  bool taken_down = false;
+  std::ignore = cluster.Settle([&] { taken_down = gate::IsBeingTakenDown(cluster, pod); });
+  const DeploymentState deployment = DeploymentOf(context.api.Until(deadline), pod);
+  if (taken_down || deployment == DeploymentState::kDeleted) return {};
+  if (deployment == DeploymentState::kStopping) ExcuseStop(*verdict);
+  return *verdict;
+}
+
+Admission WarnOfGroups(const View& view, const std::string& class_name) {
+  std::vector<std::string> keys;
+  for (const api::GroupPtr& group : view.Cached().groups.By(view.Cached().groups_by_class, class_name))
+    keys.push_back(group->Key());
+  if (keys.empty()) return {};
+  std::ranges::sort(keys);
+  if (view.Cached().cozystack_classes.Get(class_name))
+    return {.warnings = {fmt::format("these groups will have only the rules of Cozystack's class {}: {}", class_name,
+                                     JoinSome(std::move(keys)))}};
+  return {.warnings = {fmt::format(
+              "SchedulingClass {} is in use. Until it exists again, no member of these groups can be evicted, "
+              "new ones wait, and its quorum.deletes no longer applies: {}",
+              class_name, JoinSome(std::move(keys)))}};
+}
+
 }  // namespace
 
-Admission DeleteWebhook::AdmitDelete(const Review& review) {
+Admission AdmitDelete(const GuardContext& context, const Review& review) {
   // Until the cluster has been read this replica is as good as down, and the webhook is then skipped.
-  if (!view_.Cached().Loaded()) return {};
-  if (review.resource == kube::kSchedulingClasses.plural) return WarnOfGroups(review.name);
-  kube::Pod parsed = view_.Profiles().ParsePod(review.old_object);
+  if (!context.view.Cached().Loaded()) return {};
+  if (review.resource == kube::kSchedulingClasses.plural) return WarnOfGroups(context.view, review.name);
+  kube::Pod parsed = context.view.Profiles().ParsePod(review.old_object);
   parsed.ns = review.ns;
   const auto pod = std::make_shared<const kube::Pod>(std::move(parsed));
-  if (gate::IsExempt(review.user, *pod) || GroupsWith(pod, review.deadline).empty()) return {};
+  if (gate::IsExempt(review.user, *pod) || KeysOfGroupsWith(context, pod, review.deadline).empty()) return {};
 
   const gate::Disruption disruption{gate::Disruption::Kind::kDelete, {{pod->ns, pod->name, pod->uid}}, review.dry_run};
-  const gate::Verdict verdict = Decide(disruption, *pod, review.deadline);
+  const gate::Verdict verdict = DecideRemoval(context, disruption, *pod, review.deadline);
   Admission admission = Answer(disruption, *pod, verdict);
   if (review.dry_run) return admission;
-  reporter_.Judged(Action::kDelete, *pod, verdict, admission.message);
+  context.reporter.Judged(Action::kDelete, *pod, verdict, admission.message);
   if (const gate::GroupRefusal* standing = verdict.Standing())
-    waker_.Refused(*pod, standing->group, review.user.starts_with("system:"));
+    context.waker.Refused(*pod, standing->group, review.user.starts_with("system:"));
   return admission;
 }
 
-std::optional<http::Response> DeleteWebhook::PassAtOnce(const http::Request& call) const {
+std::optional<http::Response> PassDeleteAtOnce(const View& view, const http::Request& call) {
   const auto review = ParseReview(call.body);
   if (!review || review->resource != kube::kPods.plural || review->ns.empty() || !review->old_object.IsObject())
     return std::nullopt;
-  const kube::Pod pod = view_.Profiles().ParsePod(review->old_object);
-  if (!groups::PossibleOwners(view_.Profiles(), pod).empty() || !view_.GroupsSelecting(review->ns, pod.labels).empty())
+  const kube::Pod pod = view.Profiles().ParsePod(review->old_object);
+  if (!groups::PossibleOwners(view.Profiles(), pod).empty() || !view.GroupsSelecting(review->ns, pod.labels).empty())
     return std::nullopt;
   return http::JsonResponse(ReviewReply(*review, {}));
 }
 
-Admission DeleteWebhook::AdmitScale(const Review& review) {
-  const kube::StatefulSetPtr cached = view_.Set(review.ns, review.name);
+Admission AdmitScale(const GuardContext& context, const Review& review) {
+  const kube::StatefulSetPtr cached = context.view.Set(review.ns, review.name);
   const kube::StatefulSetPtr scaled = ScaledDown(review, cached);
-  if (!scaled || !view_.Cached().Loaded()) return {};
+  if (!scaled || !context.view.Cached().Loaded()) return {};
   // The pod that leaves first finds the groups, and gets the event.
   kube::PodPtr pod;
-  for (const kube::PodPtr& each : view_.All<kube::Pod>(review.ns)) {
+  for (const kube::PodPtr& each : context.view.All<kube::Pod>(review.ns)) {
     if (each->BelongsTo(scaled->name) && !each->deleting && (!pod || each->Ordinal() > pod->Ordinal())) pod = each;
   }
-  const std::vector<std::string> groups = pod ? GroupsWith(pod, review.deadline) : std::vector<std::string>();
+  const std::vector<std::string> groups =
+      pod ? KeysOfGroupsWith(context, pod, review.deadline) : std::vector<std::string>();
   if (groups.empty()) return {};
 
   const gate::Disruption disruption{gate::Disruption::Kind::kScaleDown, {{pod->ns, pod->name}}, review.dry_run, scaled};
-  gate::Verdict verdict = Decide(disruption, *pod, review.deadline);
+  gate::Verdict verdict = DecideRemoval(context, disruption, *pod, review.deadline);
   const bool stops = scaled->replicas == 0 && ExcuseStop(verdict);
   Admission admission = Answer(disruption, *pod, verdict);
   if (stops) {
@@ -94,53 +142,8 @@ Admission DeleteWebhook::AdmitScale(const Review& review) {
         fmt::format("scaling {} to zero leaves group {} without its quorum. Ballast takes that for a deliberate stop",
                     scaled->name, Join(groups)));
   }
-  if (!review.dry_run) reporter_.Judged(Action::kScaleDown, *pod, verdict, admission.message);
+  if (!review.dry_run) context.reporter.Judged(Action::kScaleDown, *pod, verdict, admission.message);
   return admission;
-}
-
-// Their keys. A failed read leaves it empty: these webhooks are skipped when Ballast cannot tell.
-std::vector<std::string> DeleteWebhook::GroupsWith(const kube::PodPtr& pod, MonoTime deadline) const {
-  const std::set<std::string> stored = view_.GroupKeysOf(*pod);
-  std::vector<std::string> keys(stored.begin(), stored.end());
-  if (!keys.empty()) return keys;
-  const auto found = FactsAbout(view_, api_.Until(deadline), pod);
-  for (const profiles::Facts& facts : found ? *found : std::vector<profiles::Facts>())
-    keys.push_back(facts.group->Key());
-  return keys;
-}
-
-gate::Verdict DeleteWebhook::Decide(const gate::Disruption& disruption, const kube::Pod& pod, MonoTime deadline) {
-  Result<gate::Verdict> verdict = approvals_.Decide(disruption, deadline);
-  // The pod itself shows this much, even when nothing else can be read.
-  const bool deletes = disruption.kind == gate::Disruption::Kind::kDelete;
-  if (!verdict && deletes && (!pod.ready || pod.marked_for_disruption || gate::IsBeingTakenDown(view_, pod))) return {};
-  if (!verdict) return CannotCheck(view_, disruption, pod, verdict.error());
-  if (verdict->refusals.empty() || !deletes) return *verdict;
-
-  // Only a refusal needs this, and a cache that is behind must not hold up an uninstall.
-  ReaderUntil reader(reads_, deadline);
-  groups::LiveSnapshot cluster(view_, reader);
-  bool taken_down = false;
-  std::ignore = cluster.Settle([&] { taken_down = gate::IsBeingTakenDown(cluster, pod); });
-  const DeploymentState deployment = DeploymentOf(api_.Until(deadline), pod);
-  if (taken_down || deployment == DeploymentState::kDeleted) return {};
-  if (deployment == DeploymentState::kStopping) ExcuseStop(*verdict);
-  return *verdict;
-}
-
-Admission DeleteWebhook::WarnOfGroups(const std::string& class_name) const {
-  std::vector<std::string> keys;
-  for (const api::GroupPtr& group : view_.Cached().groups.By(view_.Cached().groups_by_class, class_name))
-    keys.push_back(group->Key());
-  if (keys.empty()) return {};
-  std::ranges::sort(keys);
-  if (view_.Cached().cozystack_classes.Get(class_name))
-    return {.warnings = {fmt::format("these groups will have only the rules of Cozystack's class {}: {}", class_name,
-                                     JoinSome(std::move(keys)))}};
-  return {.warnings = {fmt::format(
-              "SchedulingClass {} is in use. Until it exists again, no member of these groups can be evicted, "
-              "new ones wait, and its quorum.deletes no longer applies: {}",
-              class_name, JoinSome(std::move(keys)))}};
 }
 
 }  // namespace ballast::extender

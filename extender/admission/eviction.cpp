@@ -1,12 +1,28 @@
-#include "extender/admission/eviction.h"
-
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
+#include "extender/admission/answer.h"
+#include "extender/admission/guards.h"
 
 namespace ballast::extender {
 namespace {
 
 using Switchover = gate::GroupRefusal::Switchover;
+
+// A drain repeats its refused evictions every few seconds, and these then cost the API server nothing.
+std::optional<gate::Verdict> RefuseFromCache(const View& view, const gate::Disruption& disruption,
+                                             const kube::PodPtr& pod) {
+  if (!view.Cached().Health()) return std::nullopt;
+  std::vector<rules::Group> groups;
+  for (const profiles::Facts& facts : groups::GroupsOf(view, pod)) {
+    // What members said a few seconds ago is no ground for a refusal, and a group that the cache lacks may exist.
+    if (facts.stored && !profiles::AsksMembers(facts)) groups.push_back(groups::Assess(facts));
+  }
+  const gate::Verdict verdict = gate::Judge(disruption, groups, {view.Budgets(pod->ns)}, view.Now());
+  const gate::GroupRefusal* standing = verdict.Standing();
+  if (standing == nullptr || standing->switchover == Switchover::kToBeRequested) return std::nullopt;
+  // Once more with the nodes, for the root cause. That would only slow down an eviction that goes on to be approved.
+  return gate::Judge(disruption, groups, gate::ContextOf(view, pod->ns), view.Now());
+}
 
 }  // namespace
 
@@ -16,10 +32,10 @@ gate::Disruption EvictionIn(const Review& review) {
           review.dry_run};
 }
 
-Admission EvictionWebhook::Admit(const Review& review) {
+Admission AdmitEviction(const GuardContext& context, const Review& review) {
   const gate::Disruption disruption = EvictionIn(review);
-  kube::PodPtr pod = view_.Pod(review.ns, review.name);
-  std::optional<gate::Verdict> verdict = pod ? RefuseFromCache(disruption, pod) : std::nullopt;
+  kube::PodPtr pod = context.view.Pod(review.ns, review.name);
+  std::optional<gate::Verdict> verdict = pod ? RefuseFromCache(context.view, disruption, pod) : std::nullopt;
   if (!pod) pod = std::make_shared<const kube::Pod>(kube::Pod{{review.ns, review.name}});
   if (!verdict) {
     gate::Request request = gate::ToJudge(disruption, verdict.emplace());
@@ -27,34 +43,18 @@ Admission EvictionWebhook::Admit(const Review& review) {
       if (kube::PodPtr live = cluster.Pod(review.ns, review.name)) pod = std::move(live);
       judge(cluster, groups);
     };
-    Status decided = approvals_.Decide(request, review.deadline);
+    Status decided = context.approvals.Decide(request, review.deadline);
     if (const gate::GroupRefusal* standing = verdict->Standing();
         decided && standing != nullptr && standing->switchover == Switchover::kToBeRequested && !review.dry_run) {
-      decided = api_.Until(review.deadline)
+      decided = context.api.Until(review.deadline)
                     .Patch({kube::kReplicaGroups, review.ns, kube::SplitKey(standing->group).second, "status"},
                            api::DrainRequestPatch({pod->uid, WallNow()}));
     }
-    if (!decided) verdict = CannotCheck(view_, disruption, *pod, decided.error());
+    if (!decided) verdict = CannotCheck(context.view, disruption, *pod, decided.error());
   }
   Admission admission = Answer(disruption, *pod, *verdict);
-  if (!review.dry_run) reporter_.Judged(Action::kEviction, *pod, *verdict, admission.message);
+  if (!review.dry_run) context.reporter.Judged(Action::kEviction, *pod, *verdict, admission.message);
   return admission;
-}
-
-// A drain repeats its refused evictions every few seconds, and these then cost the API server nothing.
-std::optional<gate::Verdict> EvictionWebhook::RefuseFromCache(const gate::Disruption& disruption,
-                                                              const kube::PodPtr& pod) const {
-  if (!view_.Cached().Health()) return std::nullopt;
-  std::vector<rules::Group> groups;
-  for (const profiles::Facts& facts : groups::GroupsOf(view_, pod)) {
-    // What members said a few seconds ago is no ground for a refusal, and a group that the cache lacks may exist.
-    if (facts.stored && !profiles::AsksMembers(facts)) groups.push_back(groups::Assess(facts));
-  }
-  const gate::Verdict verdict = gate::Judge(disruption, groups, {view_.Budgets(pod->ns)}, view_.Now());
-  const gate::GroupRefusal* standing = verdict.Standing();
-  if (standing == nullptr || standing->switchover == Switchover::kToBeRequested) return std::nullopt;
-  // Once more with the nodes, for the root cause. That would only slow down an eviction that goes on to be approved.
-  return gate::Judge(disruption, groups, gate::ContextOf(view_, pod->ns), view_.Now());
 }
 
 }  // namespace ballast::extender

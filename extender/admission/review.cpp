@@ -58,11 +58,6 @@ std::string ReviewReply(const Review& review, const Admission& admission) {
   return Dump({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", std::move(response)}});
 }
 
-http::Route AdmissionRoute(Operation operation, std::vector<std::string> resources,
-                           std::function<Admission(const Review&)> admit) {
-  return AdmissionRoute(std::vector{operation}, std::move(resources), std::move(admit));
-}
-
 http::Route AdmissionRoute(std::vector<Operation> operations, std::vector<std::string> resources,
                            std::function<Admission(const Review&)> admit) {
   return {"POST", [operations = std::move(operations), resources = std::move(resources),

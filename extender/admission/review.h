@@ -43,10 +43,7 @@ struct Admission {
 Result<Review> ParseReview(std::string_view body);
 std::string ReviewReply(const Review& review, const Admission& admission);
 
-// A webhook for one operation on these resources. Other operations are allowed; other resources get a 400.
-http::Route AdmissionRoute(Operation operation, std::vector<std::string> resources,
-                           std::function<Admission(const Review&)> admit);
-// The same for several operations.
+// A webhook for these operations on these resources. Other operations are allowed; other resources get a 400.
 http::Route AdmissionRoute(std::vector<Operation> operations, std::vector<std::string> resources,
                            std::function<Admission(const Review&)> admit);
 

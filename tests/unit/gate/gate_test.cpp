@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "common/gate/ledger.h"
-#include "extender/admission/eviction.h"
+#include "extender/admission/answer.h"
+#include "extender/admission/guards.h"
 #include "tests/unit/gate/objects.h"
 
 // From an AdmissionReview to the stored holds and the reply, with no cluster.
