@@ -125,7 +125,7 @@ DerivedGroup Together(const Snapshot& cluster, const JoinedSets& join, const Cla
     FindByName(cluster, derived, [&](const api::ReplicaGroup& stored) {
       const std::vector<std::string> sets = stored.StatefulSets();
       if (JoinedBy(stored) == join.key)
-        return join.kind == JoinedSets::Kind::kAnnotation || std::ranges::find_first_of(sets, names) != sets.end();
+        return join.by_annotation || std::ranges::find_first_of(sets, names) != sets.end();
       return !sets.empty() && std::ranges::includes(names, sets) && (!stored.Edited() || sets == names);
     });
   }

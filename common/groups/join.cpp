@@ -59,8 +59,7 @@ Sets Siblings(const Snapshot& cluster, const kube::StatefulSetPtr& own, const Te
 JoinedSets ByAnnotation(const Snapshot& cluster, const kube::StatefulSetPtr& own) {
   const std::string name = NamedGroup(*own);
   Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) { return NamedGroup(*set) == name; });
-  return {JoinedSets::Kind::kAnnotation, "annotation/" + name, IsObjectName(name) ? name : CommonName(sets),
-          std::move(sets)};
+  return {"annotation/" + name, IsObjectName(name) ? name : CommonName(sets), std::move(sets), true};
 }
 
 std::optional<std::string> ConventionKey(const Snapshot& cluster, const kube::StatefulSet& set) {
@@ -80,7 +79,7 @@ JoinedSets ByConvention(const Snapshot& cluster, const kube::StatefulSetPtr& own
   Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) {
     return ConventionKey(cluster, *set) == key && class_of(set) == class_name;
   });
-  return {JoinedSets::Kind::kConvention, key, CommonName(sets), std::move(sets)};
+  return {key, CommonName(sets), std::move(sets)};
 }
 
 bool NamesAPodOf(const profiles::ListedMember& listed, const kube::StatefulSet& set) {
@@ -128,7 +127,7 @@ JoinedSets ByMemberList(const Snapshot& cluster, const kube::StatefulSetPtr& own
     }
   }
   std::erase_if(sets, [&](const kube::StatefulSetPtr& set) { return !joined.contains(set->name); });
-  return {JoinedSets::Kind::kMemberList, std::string(kByMemberList), CommonName(sets), std::move(sets)};
+  return {std::string(kByMemberList), CommonName(sets), std::move(sets)};
 }
 
 }  // namespace

@@ -10,12 +10,10 @@
 namespace ballast::groups {
 
 struct JoinedSets {
-  enum class Kind { kAnnotation, kConvention, kMemberList };
-
-  Kind kind = Kind::kAnnotation;
   std::string key;                         // tells this join from the others of its namespace; stored on the group
   std::string name;                        // for a new group
   std::vector<kube::StatefulSetPtr> sets;  // by name
+  bool by_annotation = false;
 };
 
 // Whether Ballast makes a group for it: it is not ignored, and neither an operator's object nor a written group

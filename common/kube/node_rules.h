@@ -24,6 +24,8 @@ struct Toleration {
   std::string key;                      // empty for every key
   std::optional<std::string> value;     // none for every value
   std::optional<Taint::Effect> effect;  // none for every effect
+
+  auto operator<=>(const Toleration&) const = default;
 };
 
 // A pod's own rules about nodes.

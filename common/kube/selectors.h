@@ -23,7 +23,7 @@ struct Requirement {
   std::vector<std::string> values;
 
   bool Matches(const Labels& labels) const;
-  bool operator==(const Requirement&) const = default;
+  auto operator<=>(const Requirement&) const = default;
 };
 
 // With no requirements it matches everything.
@@ -43,7 +43,7 @@ struct NodeSelectorTerm {
   std::vector<Requirement> fields;
 
   bool Matches(std::string_view node_name, const Labels& node_labels) const;
-  bool operator==(const NodeSelectorTerm&) const = default;
+  auto operator<=>(const NodeSelectorTerm&) const = default;
 };
 
 // Any one term suffices. With no terms, nothing is required.
@@ -51,7 +51,7 @@ struct NodeSelector {
   std::vector<NodeSelectorTerm> terms;
 
   bool Matches(std::string_view node_name, const Labels& node_labels) const;
-  bool operator==(const NodeSelector&) const = default;
+  auto operator<=>(const NodeSelector&) const = default;
 };
 
 struct NodeAffinity {

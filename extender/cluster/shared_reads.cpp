@@ -32,8 +32,8 @@ Result<groups::Objects> SharedReads::ReadOne(const groups::Query& query, MonoTim
   if (added) entry->second = std::make_shared<Line>();
   const std::shared_ptr<Line> line = entry->second;
   if (const std::shared_ptr<Call> joined = line->next) {
-    if (!line->changed.wait_until(lock, deadline, [&] { return joined->answer.has_value(); })) return StillQueued();
-    return *joined->answer;
+    if (!line->changed.wait_until(lock, deadline, [&] { return joined->has_value(); })) return StillQueued();
+    return **joined;
   }
 
   const auto call = line->next = std::make_shared<Call>();
@@ -46,7 +46,7 @@ Result<groups::Objects> SharedReads::ReadOne(const groups::Query& query, MonoTim
   Result<groups::Objects> answer =
       MonoNow() < deadline ? groups::Fetch(api_.Until(deadline), registry_, query) : StillQueued();
   lock.lock();
-  call->answer = answer;
+  *call = answer;
   --calls_;
   if (--line->running == 0 && !line->next) lines_.erase(key);
   line->changed.notify_all();

@@ -23,9 +23,7 @@ class SharedReads {
   // Each call needs a connection to itself.
   static constexpr int kMostCalls = 48;
 
-  struct Call {
-    std::optional<Result<groups::Objects>> answer;
-  };
+  using Call = std::optional<Result<groups::Objects>>;  // its answer, once it has ended
   // The calls for one query.
   struct Line {
     int running = 0;

@@ -1,39 +1,14 @@
 #include "common/rules/quorum/destinations.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 #include <set>
-#include <tuple>
 
 namespace ballast::rules {
 namespace {
 
 // Beside the siblings' own nodes. Nearly always one of so many can take the member.
 constexpr std::size_t kSampledNodes = 6;
-
-std::string Signature(const Group& group, const kube::NodeRules& own,
-                      const std::vector<kube::NodeSelector>& selectors) {
-  std::string text = group.scheduling_class ? group.scheduling_class->name : "";
-  for (const kube::Toleration& each : own.tolerations) {
-    text += fmt::format("\n{} {} {}", each.key, each.value.value_or("*"),
-                        each.effect ? static_cast<int>(*each.effect) : -1);
-  }
-  for (const kube::NodeSelector& selector : selectors) {
-    text += '\n';
-    for (const kube::NodeSelectorTerm& term : selector.terms) {
-      for (const auto* requirements : {&term.labels, &term.fields}) {
-        for (const kube::Requirement& each : *requirements) {
-          text += fmt::format("({} {}", each.key, static_cast<int>(each.op));
-          for (const std::string& value : each.values) text.append(" ").append(value);
-        }
-        text += '|';
-      }
-    }
-  }
-  return text;
-}
 
 void LetZonesTakeTurns(const Topology& topology, std::vector<NodeId>& nodes) {
   const Axis& zones = topology.Along(std::string(kube::kZoneLabel));
@@ -86,7 +61,8 @@ const std::vector<NodeId>& Destinations::Suitable(const Group& group, const Memb
   for (const std::string& claim : next.claims) {
     if (auto reach = affinity_of(claim)) selectors.push_back(*std::move(reach));
   }
-  const auto [entry, added] = suitable_.try_emplace(Signature(group, own, selectors));
+  const auto [entry, added] =
+      suitable_.try_emplace({group.scheduling_class ? group.scheduling_class->name : "", own.tolerations, selectors});
   if (!added) return entry->second;
   for (const NodeId id : Candidates(selectors)) {
     const kube::Node& node = topology_.At(id);

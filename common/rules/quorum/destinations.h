@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "common/rules/quorum/way_back.h"
@@ -31,7 +32,9 @@ class Destinations {
 
   const Topology& topology_;
   std::map<std::string, std::vector<std::vector<NodeId>>> by_label_;  // by key, then by DomainId
-  std::map<std::string, std::vector<NodeId>> suitable_;               // by the rules, as text
+  // By the class's name, and the rules of the pod and its volumes.
+  std::map<std::tuple<std::string, std::vector<kube::Toleration>, std::vector<kube::NodeSelector>>, std::vector<NodeId>>
+      suitable_;
 };
 
 inline bool TakesPods(const kube::Node& node) { return node.ready && !node.draining; }
