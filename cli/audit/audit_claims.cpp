@@ -18,9 +18,9 @@ void AuditClaims(const ClusterView& cluster, const GroupView& view, Findings& fi
   std::map<std::string, std::vector<std::string>> rigid;  // by StorageClass
   for (const rules::Member& member : group.members) {
     for (const std::string& name : member.claims) {
-      const auto claim = cluster.Find<DetailedClaim>(kube::kClaims, group.ns, name);
+      const auto claim = cluster.Find<DetailedClaim>(group.ns, name);
       if (!claim || claim->volume.empty()) continue;
-      const auto storage = cluster.Find<StorageClass>(kube::kStorageClasses, "", claim->storage_class);
+      const auto storage = cluster.Find<StorageClass>("", claim->storage_class);
       if (!cluster.Lacks(kube::kStorageClasses) && (!storage || !storage->expandable)) {
         rigid[storage ? storage->name : ""].push_back(name);
       } else if (claim->limit && claim->capacity >= claim->limit) {

@@ -102,7 +102,7 @@ Findings FindSlips(const ClusterView& cluster, const std::string& ns) {
   for (const kube::ObjectPtr& each :
        ns.empty() ? cluster.List(kube::kNamespaces, "") : groups::Objects{cluster.Get(kube::kNamespaces, "", ns)})
     AddNamespaceSlips(each, findings);
-  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns))
+  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(ns))
     std::ranges::move(SlipsOnSet(cluster, set), std::back_inserter(findings));
   return findings;
 }

@@ -104,7 +104,7 @@ Result<Findings> ExplainClaim(ClusterView& cluster, const std::string& ns, const
   } else {
     findings.push_back({Level::kWarning, "NotChecked", subject, "its use is not known: " + claim->note});
   }
-  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(kube::kPods, ns)) {
+  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {
     if (std::ranges::count(pod->claims, claim_name) == 0) continue;
     for (const GroupView& view : GroupsOf(cluster, pod)) {
       findings.push_back({Level::kInfo, "Member", subject,

@@ -24,31 +24,21 @@ constexpr std::string_view kAssumedClass = "(assumed)";
 
 // The cluster as it would be if every namespace named a class. Of the StatefulSets it lists only `kin`, because joining
 // compares each with all that are listed.
-class Adopted final : public groups::Snapshot {
+class Adopted final : public groups::Overlay {
  public:
-  Adopted(const ClusterView& cluster, const groups::Objects& kin)
-      : Snapshot(cluster.Profiles()), cluster_(cluster), kin_(kin) {}
+  Adopted(const ClusterView& cluster, const groups::Objects& kin) : Overlay(cluster), kin_(kin) {}
 
   kube::ObjectPtr Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const override {
-    kube::ObjectPtr object = cluster_.Get(kind, ns, name);
+    kube::ObjectPtr object = under_.Get(kind, ns, name);
     if (kind != kube::kNamespaces || (object && !api::ClassNamedBy(object->labels).empty())) return object;
     return std::make_shared<const kube::Object>(
         kube::Object{.name = name, .labels = {{api::kClassKey, kAssumedClass}}});
   }
   groups::Objects List(const kube::Resource& kind, const std::string& ns) const override {
-    return kind == kube::kStatefulSets ? kin_ : cluster_.List(kind, ns);
-  }
-  WallTime Now() const override { return cluster_.Now(); }
-  std::vector<api::GroupPtr> GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const override {
-    return cluster_.GroupsSelecting(ns, pod_labels);
-  }
-  groups::Selected SelectedBy(const api::ReplicaGroup& group) const override { return cluster_.SelectedBy(group); }
-  std::vector<kube::PodPtr> PodsNamingAClass(const groups::Workload& workload) const override {
-    return cluster_.PodsNamingAClass(workload);
+    return kind == kube::kStatefulSets ? kin_ : under_.List(kind, ns);
   }
 
  private:
-  const ClusterView& cluster_;
   const groups::Objects& kin_;
 };
 
@@ -119,7 +109,7 @@ std::vector<GroupView> AssumeGroups(const ClusterView& cluster, const std::strin
     }
   };
   std::map<std::string, groups::Objects> families;
-  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns)) {
+  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(ns)) {
     if (!set->deleting && !HasGroup(cluster, *set)) families[Kinship(cluster, *set)].push_back(set);
   }
   for (const auto& [kinship, sets] : families) {
@@ -127,11 +117,10 @@ std::vector<GroupView> AssumeGroups(const ClusterView& cluster, const std::strin
   }
   // By way of their pods, so that only the operators that are in use must be readable.
   std::set<std::string> seen;
-  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(kube::kPods, ns)) {
+  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {
     for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels)) {
       if (!seen.insert(groups::WorkloadKey(pod->ns, owner.kind.plural, owner.name)).second) continue;
-      if (auto object = cluster.Find<profiles::OperatorObject>(owner.kind, pod->ns, owner.name))
-        derive({nullptr, std::move(object)}, {});
+      if (auto object = cluster.FindOperatorObject(pod->ns, owner)) derive({nullptr, std::move(object)}, {});
     }
   }
   std::vector<GroupView> found;

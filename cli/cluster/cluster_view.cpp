@@ -174,7 +174,7 @@ Status ClusterView::CheckNamespace(const std::string& ns) const {
 
 rules::Coverage ClusterView::CoverageOf(const std::string& ns) const {
   const kube::ObjectPtr object = Get(kube::kNamespaces, "", ns);
-  const auto configurations = All<groups::EvictionHooks>(kube::kValidatingWebhooks, "");
+  const auto configurations = All<groups::EvictionHooks>("");
   if (!object || Lacks(kube::kValidatingWebhooks)) return rules::Coverage();
   return groups::CoverageOf(configurations, object->labels);
 }

@@ -55,9 +55,7 @@ class ClusterView final : public groups::Snapshot {
   // For what the snapshot does not keep.
   void Visit(const kube::Scope& scope, const std::function<void(JsonView)>& visit) const;
 
-  std::vector<api::GroupPtr> Groups(const std::string& ns) const {
-    return All<api::ReplicaGroup>(kube::kReplicaGroups, ns);
-  }
+  std::vector<api::GroupPtr> Groups(const std::string& ns) const { return All<api::ReplicaGroup>(ns); }
   // Unknown to someone who may not read webhook configurations or the namespace.
   rules::Coverage CoverageOf(const std::string& ns) const;
 

@@ -52,3 +52,14 @@ bool ClusterScoped(const kube::Resource& kind);
 std::string QualifiedName(const kube::Resource& kind);
 
 }  // namespace ballast::cli
+
+namespace ballast::groups {
+
+template <>
+inline constexpr kube::Resource kKindOf<cli::DetailedClaim> = kube::kClaims;
+template <>
+inline constexpr kube::Resource kKindOf<cli::DetailedBudget> = kube::kBudgets;
+template <>
+inline constexpr kube::Resource kKindOf<cli::StorageClass> = kube::kStorageClasses;
+
+}  // namespace ballast::groups

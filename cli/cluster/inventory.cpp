@@ -41,12 +41,12 @@ void Inventory::Add(const kube::Resource& kind, kube::ObjectPtr object) {
 }
 
 template <class T>
-std::vector<std::shared_ptr<const T>> Inventory::Matching(const kube::Resource& kind, const std::string& ns,
+std::vector<std::shared_ptr<const T>> Inventory::Matching(const std::string& ns,
                                                           const std::vector<kube::LabelSelector>& any,
                                                           std::map<std::string, Index<T>>& indexes) const {
   const auto [entry, added] = indexes.try_emplace(ns);
   Index<T>& index = entry->second;
-  if (added) index.objects = All<T>(kind, ns);
+  if (added) index.objects = All<T>(ns);
   for (std::uint32_t place = 0; added && place < index.objects.size(); ++place) {
     for (const kube::Labels::Entry label : PodLabels(*index.objects[place])) index.places[label].push_back(place);
   }
@@ -73,17 +73,17 @@ std::vector<std::shared_ptr<const T>> Inventory::Matching(const kube::Resource& 
 
 std::vector<kube::PodPtr> Inventory::PodsMatching(const std::string& ns,
                                                   const std::vector<kube::LabelSelector>& any) const {
-  return Matching(kube::kPods, ns, any, pods_);
+  return Matching(ns, any, pods_);
 }
 
 groups::Selected Inventory::SelectedBy(const api::ReplicaGroup& group) const {
   const std::vector<kube::LabelSelector> selectors = Profiles().SelectorsOf(group.spec);
-  return {PodsMatching(group.ns, selectors), Matching(kube::kStatefulSets, group.ns, selectors, sets_)};
+  return {PodsMatching(group.ns, selectors), Matching(group.ns, selectors, sets_)};
 }
 
 Inventory::GroupIndex Inventory::IndexGroups(const std::string& ns) const {
   GroupIndex index;
-  for (const api::GroupPtr& group : All<api::ReplicaGroup>(kube::kReplicaGroups, ns)) {
+  for (const api::GroupPtr& group : All<api::ReplicaGroup>(ns)) {
     const auto place = static_cast<std::uint32_t>(index.groups.size());
     for (const kube::LabelSelector& selector :
          index.groups.emplace_back(group, Profiles().SelectorsOf(group->spec)).second) {
@@ -121,7 +121,7 @@ std::vector<api::GroupPtr> Inventory::GroupsSelecting(const std::string& ns, con
 std::vector<kube::PodPtr> Inventory::PodsNamingAClass(const groups::Workload& workload) const {
   const std::string& ns = workload.Object().ns;
   const auto [entry, added] = naming_a_class_.try_emplace(ns);
-  for (const kube::PodPtr& pod : added ? All<kube::Pod>(kube::kPods, ns) : std::vector<kube::PodPtr>()) {
+  for (const kube::PodPtr& pod : added ? All<kube::Pod>(ns) : std::vector<kube::PodPtr>()) {
     if (!groups::NamesAClass(*pod)) continue;
     for (const std::string& owner : groups::PossibleOwners(Profiles(), *pod)) entry->second[owner].push_back(pod);
   }

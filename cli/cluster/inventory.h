@@ -38,8 +38,7 @@ class Inventory final : public groups::MemorySnapshot {
   using PodsByOwner = std::map<std::string, std::vector<kube::PodPtr>>;
 
   template <class T>
-  std::vector<std::shared_ptr<const T>> Matching(const kube::Resource& kind, const std::string& ns,
-                                                 const std::vector<kube::LabelSelector>& any,
+  std::vector<std::shared_ptr<const T>> Matching(const std::string& ns, const std::vector<kube::LabelSelector>& any,
                                                  std::map<std::string, Index<T>>& indexes) const;
   GroupIndex IndexGroups(const std::string& ns) const;
 

@@ -151,19 +151,18 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
 
 Result<Survey> SurveyCluster(const ClusterView& cluster, const std::string& ns) {
   cluster.ReadWhatIsAllowed(SurveyedKinds(cluster.Profiles()), ns);
-  const std::vector<kube::PodPtr> pods = cluster.All<kube::Pod>(kube::kPods, ns);
+  const std::vector<kube::PodPtr> pods = cluster.All<kube::Pod>(ns);
   for (const Status& status : {CheckEssentials(cluster, pods), cluster.CheckNamespace(ns)}) {
     if (!status) return status.error();
   }
   Survey survey;
   for (const api::GroupPtr& group : cluster.Groups(ns)) survey.groups.push_back(Assess(cluster, group));
   survey.installed = !survey.groups.empty() || !cluster.List(kube::kSchedulingClasses, "").empty() ||
-                     std::ranges::any_of(cluster.All<groups::EvictionHooks>(kube::kValidatingWebhooks, ""),
+                     std::ranges::any_of(cluster.All<groups::EvictionHooks>(""),
                                          [](const auto& hooks) { return !hooks->evictions.empty(); });
   std::ranges::move(AssumeGroups(cluster, ns), std::back_inserter(survey.groups));
   survey.lookalikes = FindLookalikes(cluster, survey.groups);
-  for (auto& budget : cluster.All<DetailedBudget>(kube::kBudgets, ns))
-    survey.budgets.push_back(ViewOf(cluster, std::move(budget)));
+  for (auto& budget : cluster.All<DetailedBudget>(ns)) survey.budgets.push_back(ViewOf(cluster, std::move(budget)));
   survey.unjudged = FindUnjudged(cluster, pods);
   survey.gaps = FindGaps(cluster, survey, pods);
   return survey;

@@ -15,7 +15,7 @@ Result<UsageReport> VolumeUsage(ClusterView& cluster, const std::string& ns, con
 
   std::map<std::string, std::set<std::string>> nodes_of_claim;
   std::map<std::string, std::string> silence;  // by node that mounts a claim: why a claim there may lack figures
-  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(kube::kPods, ns)) {
+  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {
     if (pod->node.empty() || pod->phase == kube::Pod::Phase::kFinished) continue;
     for (const std::string& claim : pod->claims) {
       nodes_of_claim[kube::Key(pod->ns, claim)].insert(pod->node);

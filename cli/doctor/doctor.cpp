@@ -165,9 +165,8 @@ class Examination {
   void ExplainUnavailable(const std::string& subject, const Webhook& webhook, const Error& failure) {
     const auto extenders = own_.find("extender");
     const std::optional<Finding> blocked =
-        extenders == own_.end()
-            ? std::nullopt
-            : BlockedWebhookPort(failure, extenders->second, cluster_.All<kube::Node>(kube::kNodes, ""));
+        extenders == own_.end() ? std::nullopt
+                                : BlockedWebhookPort(failure, extenders->second, cluster_.All<kube::Node>(""));
     if (blocked) findings_.push_back(*blocked);
     findings_.push_back(
         {Level::kProblem, "WebhookUnavailable", subject, "evictions in enabled namespaces fail: " + failure.message,

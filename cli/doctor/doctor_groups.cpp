@@ -81,7 +81,7 @@ void ExamineMembers(ClusterView& cluster, const GroupView& view, const Prioritie
 }
 
 void FindUngrouped(ClusterView& cluster, const std::string& ns, Findings& findings) {
-  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns)) {
+  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(ns)) {
     if (api::ClassNamedBy(set->annotations).empty() && api::ClassNamedBy(set->pod_annotations).empty()) continue;
     if (set->deleting || groups::IsIgnored(*set) || HasGroup(cluster, *set)) continue;
     findings.push_back({Level::kProblem, std::string(Name(rules::Reason::kGroupMissing)), set->Key(),

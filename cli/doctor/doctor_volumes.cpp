@@ -104,9 +104,8 @@ void CheckSizeWriters(const kube::Client& api, const ClaimList& claims, Findings
 }  // namespace
 
 void ExamineVolumes(ClusterView& cluster, const std::string& ns, Findings& findings) {
-  const ClaimList claims = cluster.All<kube::Claim>(kube::kClaims, ns);
-  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(kube::kStatefulSets, ns))
-    CheckSetDefaults(*set, claims, findings);
+  const ClaimList claims = cluster.All<kube::Claim>(ns);
+  for (const kube::StatefulSetPtr& set : cluster.All<kube::StatefulSet>(ns)) CheckSetDefaults(*set, claims, findings);
   CheckPercona(cluster.Api(), claims, findings);
   CheckSizeWriters(cluster.Api(), claims, findings);
 }

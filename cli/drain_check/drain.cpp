@@ -71,7 +71,7 @@ std::vector<kube::PodPtr> PodsOn(const ClusterView& cluster, const std::string& 
     return pods;
   }
   cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kBudgets}, ns);
-  pods = cluster.All<kube::Pod>(kube::kPods, ns);
+  pods = cluster.All<kube::Pod>(ns);
   std::erase_if(pods, [&](const kube::PodPtr& pod) { return !nodes.contains(pod->node); });
   std::ranges::sort(pods, {}, [](const kube::PodPtr& pod) { return std::tie(pod->node, pod->ns, pod->name); });
   return pods;
