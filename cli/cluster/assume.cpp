@@ -63,7 +63,7 @@ bool LabelledPrimary(const kube::Pod& pod) {
 rules::Group AssessAssumed(const profiles::Facts& facts) {
   rules::Group group = groups::Assess(facts);
   // Some applications write their state on their pods.
-  if (profiles::AsksMembers(facts) && (group.unknown || group.Primary() == nullptr))
+  if (profiles::NeedsAnswers(facts) && (group.unknown || group.Primary() == nullptr))
     group = groups::AssessUnasked(facts);
   group.probe.reset();
   const auto labelled = [](const rules::Member& member) { return member.pod && LabelledPrimary(*member.pod); };
@@ -144,7 +144,7 @@ GroupView AssumeJoined(const ClusterView& cluster, const std::vector<kube::State
 std::string GuessBehind(const GroupView& view) {
   const api::GroupSpec& spec = view.facts.group->spec;
   const api::ClassPtr& scheduling_class = view.group.scheduling_class;
-  if (view.group.GoesByGuess() || (view.assumed && profiles::AsksMembers(view.facts)))
+  if (view.group.GoesByGuess() || (view.assumed && profiles::NeedsAnswers(view.facts)))
     return fmt::format("it looks like {}, but its members have not said who votes", spec.profile);
   if (!view.assumed || view.facts.operator_object || (scheduling_class && scheduling_class->min_healthy)) return "";
   return "its pods are taken to vote by majority, and a Ready one to be healthy";

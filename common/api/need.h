@@ -18,6 +18,7 @@ struct Need {
     kCopies,         // few at a time, since any two members may hold the same data
     kCaution,        // one at a time, since part of the application cannot be seen
     kLimit,          // quorum.maxUnavailable
+    kWrites,         // those that must hold a write before it is acknowledged
   };
 
   Kind kind = Kind::kQuorum;

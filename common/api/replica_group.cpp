@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kPurposes{"Eviction", "Preemption", "Binding", "Delete"};
 constexpr std::array<std::string_view, 9> kNeedKinds{"Quorum",    "AssumedQuorum", "Successor", "Shard", "Failover",
-                                                     "Objection", "Copies",        "Caution",   "Limit"};
+                                                     "Objection", "Copies",        "Caution",   "Limit", "Writes"};
 
 Status ReadSelector(JsonView spec, std::string_view field, std::optional<kube::LabelSelector>& selector) {
   if (!spec[field]) return {};

@@ -94,7 +94,7 @@ std::optional<std::string> PausedBy(const Facts& facts) {
 // Once a member has answered as the application, the answers decide, whatever they let go.
 std::optional<ProbeState> ProbeStateOf(const Facts& facts) {
   using enum ProbeState::Kind;
-  if (!profiles::AsksMembers(facts) || facts.profile->probe.optional) return std::nullopt;
+  if (!profiles::NeedsAnswers(facts)) return std::nullopt;
   const std::string& profile = facts.profile->name;
   if (facts.group->status.answered_as == profile || (facts.report && facts.report->answered_as == profile))
     return ProbeState{kAnswered, profile};

@@ -62,6 +62,7 @@ struct Profile {
 // These call a part of the group's profile, if it has that part. An exception from it becomes a problem of that group.
 
 inline bool AsksMembers(const Facts& facts) { return facts.profile != nullptr && facts.profile->probe.ask; }
+inline bool NeedsAnswers(const Facts& facts) { return AsksMembers(facts) && !facts.profile->probe.optional; }
 // Null for a profile that asks nobody.
 ReportPtr AskMembers(const Facts& facts, const Members& members);
 void Describe(const Profile& profile, const Facts& facts, rules::Reading& reading);

@@ -14,10 +14,6 @@ namespace {
 // While one leader hands over to the next, sound members report trouble too. This outlasts an election.
 constexpr Duration kElection = 15s;
 
-const MemberReport* AnswerOf(const Report& report, const rules::Member& member) {
-  return member.pod ? report.Of(member.pod->uid) : nullptr;
-}
-
 // Null when the application does not list the member, or not recognisably.
 const ListedMember* Locate(const std::vector<ListedMember>& list, const rules::Member& member,
                            const MemberReport* answer) {
@@ -57,9 +53,7 @@ void JudgeHealth(const MemberReport* answer, WallTime now, rules::Member& member
   // Its StatefulSet deletes it without asking, and the application may go on counting its vote.
   if (member.scaled_away) return member.MarkUnhealthy("is being scaled away");
   if (answer == nullptr) return member.MarkUnknown("has not been asked yet");
-  if (!answer->problem) return;
-  const bool in_doubt = answer->silent || (answer->id && now < answer->troubled_since + kElection);
-  in_doubt ? member.MarkUnknown(*answer->problem) : member.MarkUnhealthy(*answer->problem);
+  Heed(*answer, now, member);
 }
 
 void JudgeMembers(const Facts& facts, rules::Reading& reading) {
@@ -88,6 +82,16 @@ void JudgeMembers(const Facts& facts, rules::Reading& reading) {
 }
 
 }  // namespace
+
+const MemberReport* AnswerOf(const Report& report, const rules::Member& member) {
+  return member.pod ? report.Of(member.pod->uid) : nullptr;
+}
+
+void Heed(const MemberReport& answer, WallTime now, rules::Member& member) {
+  if (!answer.problem) return;
+  const bool in_doubt = answer.silent || (answer.id && now < answer.troubled_since + kElection);
+  in_doubt ? member.MarkUnknown(*answer.problem) : member.MarkUnhealthy(*answer.problem);
+}
 
 void DescribeByReadiness(const Facts& facts, rules::Reading& reading) {
   reading.handover.unsupported =
@@ -119,6 +123,14 @@ void DescribeByAnswers(const Facts& facts, rules::Reading& reading) {
 void DescribeByMemberList(const Facts& facts, rules::Reading& reading) {
   if (facts.report && !facts.report->unknown && facts.report->member_list) AssignVotes(*facts.report, reading);
   DescribeByAnswers(facts, reading);
+}
+
+std::optional<rules::Need> WriteMajority(int voters, int with_data, std::vector<std::string> names, std::string why) {
+  if (with_data >= voters) return std::nullopt;
+  std::ranges::sort(names);
+  const int spare = std::max(0, with_data - (voters / 2 + 1));
+  return rules::Need{
+      rules::Need::Kind::kWrites, "a majority write", std::move(names), with_data, spare, std::move(why)};
 }
 
 void NeedSuccessor(rules::Reading& reading, const std::function<bool(const rules::Member&)>& promotable_now,

@@ -29,8 +29,10 @@ struct MemberReport {
   Problem unfit;                     // why it must not be promoted
   std::string session;               // a token for the next probe, which saves logging in again
   std::optional<rules::Lag> lag;
-  std::optional<std::string> shard;  // of a store in which each shard has a leader; `leads` is then about that
-  std::vector<std::string> answers;  // for people: what it was asked, and what was read in its replies
+  std::optional<std::int64_t> position;   // in the application's log
+  std::optional<WallTime> stalled_since;  // when the log first grew without it
+  std::optional<std::string> shard;       // of a store in which each shard has a leader; `leads` is then about that
+  std::vector<std::string> answers;       // for people: what it was asked, and what was read in its replies
 
   // The first word against it stands, and any word is better than silence.
   void Blame(std::string why) {
@@ -64,6 +66,10 @@ struct Report {
   std::optional<bool> strict;  // whether commits stop without them; none if that could not be read
   Problem no_switchover;       // why this set-up has none
   Problem busy;                // why this is no time for a switchover
+  Bytes lag_limit = MiB(1);    // beyond which a standby is not promoted; this is Patroni's default
+  bool reached = false;        // a member has spoken for itself, in this probe or an earlier one
+  // By pod UID: what the members' shared record says, which outlives a member that hangs.
+  std::map<std::string, MemberReport> recorded;
 
   // Null for a pod that the report does not cover.
   const MemberReport* Of(const std::string& uid) const {

@@ -9,6 +9,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/profiles/built_in.h"
+#include "common/profiles/readings.h"
 
 namespace ballast::profiles {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::string_view kClusterLabel = "cnpg.io/cluster";
 constexpr std::string_view kPodRoleLabel = "cnpg.io/podRole";
 constexpr std::string_view kJobRoleLabel = "cnpg.io/jobRole";
 constexpr std::string_view kHealthyPhase = "Cluster in healthy state";
+constexpr std::string_view kMajorUpgradePhase = "Upgrading Postgres major version";
 constexpr int kStatusPort = 8000;
 
 bool IsReplicaCluster(JsonView json) {
@@ -31,6 +33,16 @@ bool BootstrapsPrimary(std::string_view job_role) {
   return std::ranges::find(kRoles, job_role) != kRoles.end();
 }
 
+// What an earlier primary said no longer holds.
+void HeedPrimary(const Facts& facts, rules::Reading& reading) {
+  const rules::Member* primary = reading.Primary();
+  const MemberReport* speaker = facts.report && primary != nullptr ? AnswerOf(*facts.report, *primary) : nullptr;
+  if (speaker == nullptr || !speaker->leads) return;
+  for (rules::Member& member : reading.members) {
+    if (const MemberReport* answer = AnswerOf(*facts.report, member)) Heed(*answer, facts.now, member);
+  }
+}
+
 class Cluster final : public OperatorObject {
  public:
   explicit Cluster(JsonView json) : OperatorObject(kClusters, json, "cnpg.io/") {
@@ -42,6 +54,8 @@ class Cluster final : public OperatorObject {
     synchronous_ = api::ParseCount(synchronous ? synchronous["number"] : spec["minSyncReplicas"]).value_or(0);
     // The operator lowers minSyncReplicas to the standbys that are ready, so commits never wait for one that is away.
     strict_ = synchronous && synchronous["dataDurability"].Text() != "preferred";
+    quorum_failover_ = synchronous["failoverQuorum"].IsTrue() ||
+                       json["metadata"]["annotations"]["alpha.cnpg.io/failoverQuorum"].Text() == "true";
     replica_cluster_ = IsReplicaCluster(json);
     phase_ = status["phase"].Text();
     current_primary_ = status["currentPrimary"].Text();
@@ -57,10 +71,14 @@ class Cluster final : public OperatorObject {
     conditions_ = status["conditions"].Dump();
   }
 
-  void Describe(const Facts& /*facts*/, rules::Reading& reading) const override {
+  const std::string& Primary() const { return current_primary_; }
+
+  void Describe(const Facts& facts, rules::Reading& reading) const override {
     reading.desired_voters = instances_;
-    reading.stopping = annotations.Get("cnpg.io/hibernation") == "on";
-    reading.Require({PrimaryAndStandbys(synchronous_, strict_, instances_)});
+    reading.stopping = annotations.Get("cnpg.io/hibernation") == "on" || phase_ == kMajorUpgradePhase;
+    // A quorum failover takes so many standbys that one of them must have every commit.
+    const int to_fail_over = quorum_failover_ && synchronous_ > 0 ? instances_ - synchronous_ : 0;
+    reading.Require({std::max(PrimaryAndStandbys(synchronous_, strict_, instances_), to_fail_over)});
     // Between an instance's Job and its pod, only its claim holds its place.
     for (const std::string& instance : instance_names_) {
       if (std::ssize(reading.members) < instances_ &&
@@ -69,6 +87,7 @@ class Cluster final : public OperatorObject {
       }
     }
     for (rules::Member& member : reading.members) DescribeMember(member);
+    HeedPrimary(facts, reading);
     reading.handover = {.unsettled = Busy(), .promoting = Moving() ? target_primary_ : ""};
     if (replica_cluster_) reading.handover.unsupported = "Ballast leaves a replica cluster alone";
   }
@@ -119,6 +138,7 @@ class Cluster final : public OperatorObject {
   int ready_instances_ = 0;
   int synchronous_ = 0;
   bool strict_ = true;
+  bool quorum_failover_ = false;
   bool replica_cluster_ = false;
   std::string phase_;
   std::string current_primary_;
@@ -177,6 +197,23 @@ Result<JsonDocument> ReadStatus(const Members& members, const api::ReplicaGroup&
   return AskMember(members, group, pod, {kStatusPort, false}, "/pg/status");
 }
 
+// A standby that has stopped replicating is still Ready.
+Report AskPrimary(const Facts& facts, const Members& members) {
+  const auto* cluster = static_cast<const Cluster*>(facts.operator_object.get());
+  const auto primary = std::ranges::find(facts.pods, cluster != nullptr ? cluster->Primary() : "", &kube::Pod::name);
+  if (primary == facts.pods.end() || !Askable(**primary)) return {};
+  // One deadline for both of its tries, so that a port which is hidden leaves time to answer a delete.
+  const auto status = ReadStatus(MembersUntil(members, MonoNow() + 1500ms), *facts.group, **primary);
+  Report report{.heard = status && (*status)["currentLsn"]};
+  if (!report.heard) return report;
+  for (const kube::PodPtr& pod : facts.pods) {
+    MemberReport& member = report.members[pod->uid] = {.id = pod->name, .leads = pod == *primary};
+    if (!member.leads && (*status)["replicationInfo"].Find("applicationName", pod->name)["state"].Text() != "streaming")
+      member.Blame("is not streaming from the primary");
+  }
+  return report;
+}
+
 bool IsSynchronous(JsonView stream) {
   return stream["syncState"].Text() == "sync" || stream["syncState"].Text() == "quorum";
 }
@@ -220,7 +257,7 @@ void MeasureInstances(const Facts& facts, const Members& members, rules::Group& 
 Profile Cnpg() {
   return {"cnpg",
           {.operators = {{kClusters, ParseAs<Cluster>, ClusterOf}}, .selectors = InstancesAndTheirJobs},
-          {.describe = DescribeCluster},
+          {.ask = AskPrimary, .describe = DescribeCluster, .optional = true},
           {.measure = MeasureInstances}};
 }
 

@@ -21,11 +21,17 @@
 
 # Patroni's pods may run etcd as a sidecar. With its mode unknown, its commits may wait for any standby.
 - {name: patroni, profile: patroni, images: [spilo*, patroni*], labels: [{application: spilo}, {application: patroni}]}
+# Each instance has a StatefulSet of its own. Percona's operator uses these labels too, under another API group.
+- name: crunchy
+  profile: patroni
+  labels: [{postgres-operator.crunchydata.com/data: postgres}]
+  joinBy: [postgres-operator.crunchydata.com/cluster]
 - {name: etcd, profile: etcd, needs: Majority, images: [etcd]}
 - name: mongodb
   profile: mongodb
   needs: Majority
-  images: [mongo, mongodb, mongodb-community-server, mongodb-enterprise-server, percona-server-mongodb]
+  images: [mongo, mongodb, mongodb-sharded, mongodb-community-server, mongodb-enterprise-server,
+           mongodb-kubernetes-database, percona-server-mongodb]
   labels: [{app.kubernetes.io/name: mongodb}]
 - {name: zookeeper, profile: zookeeper, needs: Majority}
 - {name: rabbitmq, profile: rabbitmq, needs: Shards}

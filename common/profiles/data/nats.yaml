@@ -13,8 +13,9 @@ spec:
     port: 8222
     requests:
     - path: /varz
+      # NATS 2.9 leaves /jetstream/config out for good if it is first asked while it starts.
       expect:
-      - {field: /jetstream/config, operator: Exists, message: it does not run JetStream}
+      - {field: /jetstream/stats, operator: Exists, message: it does not run JetStream}
       member:
         id: /server_name
     - path: /jsz?accounts=true&streams=true

@@ -120,7 +120,10 @@ class Asker {
     const auto json = JsonDocument::Parse(response->body);
     ReplyReader reader(json ? json->Root() : JsonView(), response->status, answer_.member.id, credentials_);
     const std::string outcome = fmt::format("{}{}", response->status, json ? "" : ", not JSON");
-    if (const Problem strange = reader.Failure(request.expect)) return Error{fmt::format("{}; {}", outcome, *strange)};
+    // Without `expect`, only the fields that are read tell this application from another, or from a typing mistake.
+    const Problem strange =
+        request.expect.empty() && !answer_.heard ? reader.Lack(request.member.healthy) : reader.Failure(request.expect);
+    if (strange) return Error{fmt::format("{}; {}", outcome, *strange)};
     answer_.heard = true;
 
     ReadSelf(request, reader);
@@ -144,7 +147,7 @@ class Asker {
     if (const Problem fault = reader.Failure(reading.healthy))
       member.problem = fmt::format("is not healthy ({})", *fault);
     if (Problem veto = reader.Failure(request.may_stop)) answer_.veto = std::move(veto);
-    if (reading.position) answer_.position = reader.Position(*reading.position);
+    if (reading.position) member.position = reader.Position(*reading.position);
   }
 
   void ReadList(const api::ListReading& list, const ReplyReader& reply, std::vector<std::string>& notes) {

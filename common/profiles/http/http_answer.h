@@ -28,7 +28,6 @@ struct HttpAnswer {
   bool denied = false;  // a request for the membership that is optional, or that wants a login where there is none
   MemberReport member;
   Problem veto;  // why it says that it must not stop
-  std::optional<std::int64_t> position;
   std::optional<std::vector<ListEntry>> membership;
   Problem no_membership;              // why a request that should have brought it did not
   std::vector<ListEntry> complaints;  // the entries of its other lists that are not healthy

@@ -12,11 +12,15 @@
 namespace ballast::profiles {
 namespace {
 
+// Far longer than an entry takes to reach a member that is connected.
+constexpr Duration kStall = 2s;
+
 // Turns each member's answer into one report.
 class Combiner {
  public:
-  Combiner(const api::HttpProbe& probe, const Credentials& credentials, std::vector<HttpAnswer> answers)
-      : probe_(probe), credentials_(credentials), answers_(std::move(answers)) {}
+  Combiner(const Facts& facts, const api::HttpProbe& probe, const Credentials& credentials,
+           std::vector<HttpAnswer> answers)
+      : facts_(facts), probe_(probe), credentials_(credentials), answers_(std::move(answers)) {}
 
   Report Combine() && {
     HttpAnswer* lister = Lister();
@@ -108,7 +112,7 @@ class Combiner {
     if (answer.heard) member.id = entry.listed.id;
     member.votes = member.votes && entry.listed.votes;
     member.leads = answer.heard && (member.leads || entry.leads);
-    if (entry.position) answer.position = entry.position;
+    if (entry.position) member.position = entry.position;
     if (!entry.notes.empty())
       member.answers.push_back(fmt::format("In the list of {}: {}", lister.pod->name, entry.notes));
     Blame(&answer, entry, lister);
@@ -128,19 +132,35 @@ class Combiner {
   }
 
   void ApplyLag() {
-    const auto furthest = std::ranges::max_element(answers_, {}, &HttpAnswer::position);
+    std::optional<std::int64_t> furthest;
+    for (const HttpAnswer& answer : answers_) furthest = std::max(furthest, answer.member.position);
     // With none at all, this set-up keeps no log.
-    if (furthest == answers_.end() || !furthest->position) return;
+    if (!furthest) return;
     for (HttpAnswer& answer : answers_) {
-      if (answer.member.problem) continue;
-      if (!answer.position) {
-        answer.member.Miss("does not say how far it has got");
-      } else if (*furthest->position - *answer.position > *probe_.max_lag) {
-        answer.member.problem = fmt::format("is more than {} entries behind", *probe_.max_lag);
+      MemberReport& member = answer.member;
+      if (member.problem) continue;
+      if (!member.position) {
+        member.Miss("does not say how far it has got");
+      } else if (*furthest - *member.position > *probe_.max_lag) {
+        member.problem = fmt::format("is more than {} entries behind", *probe_.max_lag);
+      } else if (const MemberReport* last = facts_.report ? facts_.report->Of(answer.pod->uid) : nullptr) {
+        NoteStall(*last, *furthest, member);
       }
     }
   }
 
+  // A member that is cut off may go on naming its leader. Only its log gives it away, by standing still.
+  void NoteStall(const MemberReport& last, std::int64_t furthest, MemberReport& member) const {
+    if (member.position != last.position || member.position == furthest) return;
+    const auto below_furthest = [&](const auto& entry) { return entry.second.position < furthest; };
+    member.stalled_since = last.stalled_since;
+    if (!member.stalled_since && std::ranges::all_of(facts_.report->members, below_furthest))
+      member.stalled_since = facts_.now;
+    if (member.stalled_since && facts_.now >= *member.stalled_since + kStall)
+      member.problem = "has stopped following the log";
+  }
+
+  const Facts& facts_;
   const api::HttpProbe& probe_;
   const Credentials& credentials_;
   std::vector<HttpAnswer> answers_;
@@ -154,7 +174,7 @@ Report AskOverHttp(const api::HttpProbe& probe, const Facts& facts, const Member
     const auto ask = [&](const kube::PodPtr& pod) {
       return AskOne(probe, members, *facts.group, pod, round.credentials);
     };
-    return Combiner(probe, round.credentials, round.AskEach(ask)).Combine();
+    return Combiner(facts, probe, round.credentials, round.AskEach(ask)).Combine();
   });
 }
 

@@ -118,6 +118,15 @@ ReplyReader::Finding ReplyReader::Examine(const api::Check& check) const {
   return {holds, fmt::format("{} is {} {}", name, holds ? "at least" : "below", check.values.at(0))};
 }
 
+Problem ReplyReader::Lack(const api::Checks& checks) const {
+  using enum api::Check::Operator;
+  const auto lacking = std::ranges::find_if(checks, [&](const api::Check& check) {
+    const bool compares = check.op != kStatusIn && check.op != kExists && check.op != kDoesNotExist;
+    return compares && !check.if_absent && !Resolve(root_, check.field);
+  });
+  return lacking == checks.end() ? Problem() : Describe(lacking->field, {});
+}
+
 Problem ReplyReader::Failure(const api::Checks& checks) {
   for (const api::Check& check : checks) {
     const Finding finding = Examine(check);

@@ -26,6 +26,8 @@ class ReplyReader {
   std::optional<std::int64_t> Position(const api::Pointer& field);
   // What the first check that fails means. A check of an absent field fails, unless it says otherwise.
   Problem Failure(const api::Checks& checks);
+  // The first field that the checks compare and the reply lacks.
+  Problem Lack(const api::Checks& checks) const;
 
   ReplyReader At(JsonView part) const { return {part, status_, self_, credentials_}; }
   void SetSelf(std::optional<std::string> self) { self_ = std::move(self); }

@@ -51,6 +51,8 @@ struct Hello {
   std::optional<WallTime> last_write;
   Duration delay{};
   bool arbiter = false;
+  int arbiters = 0;   // in its replica set
+  int with_data = 0;  // the others that vote
 };
 
 Hello SayHello(const Mongod& mongod, const kube::PodPtr& pod) {
@@ -68,6 +70,8 @@ Hello SayHello(const Mongod& mongod, const kube::PodPtr& pod) {
   hello.last_write = ParseTime(json["lastWrite"]["lastWriteDate"]["$date"].Text());
   hello.delay = api::ParseCount(json[json["slaveDelay"] ? "slaveDelay" : "secondaryDelaySecs"]).value_or(0) * 1s;
   hello.arbiter = json["arbiterOnly"].IsTrue();
+  hello.arbiters = static_cast<int>(json["arbiters"].Items().size());
+  hello.with_data = static_cast<int>(json["hosts"].Items().size() + json["passives"].Items().size());
   member.id = json["me"].String(pod->name);
   member.leads = json["ismaster"].IsTrue();
   member.electable = !hello.arbiter && !json["passive"].IsTrue() && !json["hidden"].IsTrue();
@@ -116,6 +120,27 @@ void ApplyConfig(JsonView config, std::vector<Hello>& hellos, Report& report) {
   report.cluster_id = ClusterIdOf(*report.member_list);
 }
 
+// An arbiter helps to elect a primary, and cannot acknowledge a write.
+void NeedWrites(const Mongod& mongod, const Hello& asked, const std::vector<Hello>& hellos, Report& report) {
+  if (asked.arbiters == 0) return;
+  const auto concern = mongod.RunLoggedIn(R"({"getDefaultRWConcern": 1})");
+  const JsonView w = concern ? (*concern)["defaultWriteConcern"]["w"] : JsonView();
+  // Before 4.4 there was no such default.
+  const bool known = concern || concern.error().message.starts_with("no such");
+  if (known && w.Text() != "majority" && w.Int() < 2) return;
+  std::vector<std::string> names;
+  for (const Hello& hello : hellos) {
+    if (!hello.arbiter && hello.member.votes) names.push_back(hello.pod->name);
+  }
+  const int voters = report.member_list
+                         ? static_cast<int>(std::ranges::count(*report.member_list, true, &ListedMember::votes))
+                         : asked.with_data + asked.arbiters;
+  if (auto need = WriteMajority(voters, voters - asked.arbiters, std::move(names),
+                                known ? "its default write concern is a majority"
+                                      : "its default write concern may be a majority, and only a login can read it"))
+    report.needs.push_back(*std::move(need));
+}
+
 Report AskRound(const Round& round, const Facts& facts, const Members& members) {
   const auto mongod = [&](const kube::Pod& pod) { return Mongod{members, *facts.group, pod, round.credentials}; };
   std::vector<Hello> hellos = round.AskEach([&](const kube::PodPtr& pod) { return SayHello(mongod(*pod), pod); });
@@ -150,6 +175,7 @@ Report AskRound(const Round& round, const Facts& facts, const Members& members) 
       report.no_switchover = fmt::format("it would not show its configuration ({}). {}", config.error().message,
                                          CredentialsAdvice(MongoLogins()));
     }
+    NeedWrites(mongod(*primary->pod), *primary, hellos, report);
   }
   if (!report.member_list)
     report.needs.push_back(rules::OneAtATime("Only the primary tells who votes, and only to a login"));

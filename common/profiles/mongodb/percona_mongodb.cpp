@@ -72,6 +72,25 @@ const kube::Labels* LabelsOf(const Facts& facts, const rules::Member& member) {
   return set == facts.sets.end() ? nullptr : &(*set)->pod_labels;
 }
 
+// Once the primary has answered, the members are within reach. Their own word is newer than the operator's, which does
+// not refresh its list while a delete of its rollout is refused.
+bool WithinReach(const Facts& facts) {
+  const auto leads = [](const auto& entry) { return entry.second.leads; };
+  return facts.report && !facts.report->unknown && std::ranges::any_of(facts.report->members, leads);
+}
+
+// From 5.0 on, a majority is the default write concern wherever the voters with data could spare one.
+void NeedWrites(const Facts& facts, const ReplicaSet& set, rules::Reading& reading) {
+  const int with_data = set.Voters() - set.arbiters;
+  if (with_data <= set.Voters() / 2 + 1) return;
+  std::vector<std::string> names;
+  for (const rules::Member& member : reading.members) {
+    if (member.votes && LabelsOf(facts, member)->Get(kComponentLabel) != "arbiter") names.push_back(member.name);
+  }
+  if (auto need = WriteMajority(set.Voters(), with_data, std::move(names), "a majority is MongoDB's default"))
+    reading.needs.push_back(*std::move(need));
+}
+
 class Server final : public OperatorObject {
  public:
   explicit Server(JsonView json) : OperatorObject(kServers, json, kMarkPrefix) {
@@ -113,19 +132,19 @@ class Server final : public OperatorObject {
       const kube::Labels* own = LabelsOf(facts, member);
       return own == nullptr || own->Get(kReplicaSetLabel) != set->name;
     });
-    for (rules::Member& member : reading.members)
-      DescribeMember(*set, LabelsOf(facts, member)->Get(kComponentLabel), member);
+    for (rules::Member& member : reading.members) DescribeMember(facts, *set, member);
     reading.desired_voters = set->Voters();
     reading.stopping = paused_;
     // The status does not say who has lost a vote, so whoever goes is taken to have had one.
     reading.Require(set->Voters() > kMostVoters ? api::MinHealthy{set->Voters() - kMostVoters / 2} : api::MinHealthy());
     NeedSuccessor(reading);
+    NeedWrites(facts, *set, reading);
     reading.handover = {.unsupported = UsersPreference(*set),
                         .unsettled = Busy(*set),
                         .promoting = Raised(*set),
                         .abortable = true,
                         .leftover = !Marked(*set).empty()};
-    AllowForWhatIsNotListed(*set, reading);
+    if (!WithinReach(facts)) AllowForWhatIsNotListed(*set, reading);
   }
 
   std::optional<OperatorPatch> Request(const Facts& facts, const rules::Member& to) const override {
@@ -151,18 +170,25 @@ class Server final : public OperatorObject {
     return found != set.priorities.end() && found->second == kOurPriority ? found->first : "";
   }
 
-  void DescribeMember(const ReplicaSet& set, std::string_view component, rules::Member& member) const {
-    if (const auto state = set.states.find(member.name); state != set.states.end()) {
+  void DescribeMember(const Facts& facts, const ReplicaSet& set, rules::Member& member) const {
+    const std::string_view component = LabelsOf(facts, member)->Get(kComponentLabel);
+    const MemberReport* answer = WithinReach(facts) ? AnswerOf(*facts.report, member) : nullptr;
+    const bool speaks = answer != nullptr && !answer->silent;
+    if (const auto state = set.states.find(member.name); !speaks && state != set.states.end()) {
       member.primary = state->second == "PRIMARY";
       if (!member.primary && state->second != "SECONDARY" && state->second != "ARBITER")
         member.MarkUnhealthy("is in the state " + state->second);
-    } else if (!set.states.empty() && component != "arbiter") {
+    } else if (!speaks && !set.states.empty() && component != "arbiter") {
       member.MarkUnhealthy("is not in the replica set's status");
+    }
+    if (answer != nullptr) {
+      member.primary = answer->leads;
+      Heed(*answer, facts.now, member);
     }
     member.votes = component != "nonVoting";
     member.electable = component == "mongod" || component == "cfg";
     // MongoDB lets a member of higher priority take over only once it is within seconds of the newest write.
-    member.lag = rules::Lag();
+    member.lag = answer != nullptr && answer->lag ? answer->lag : rules::Lag();
     if (const auto own = set.priorities.find(member.name); own != set.priorities.end() && member.name != Raised(set)) {
       member.electable = member.electable && own->second > 0;
       member.unfit = "has a priority of its own in replsetOverrides";
@@ -265,25 +291,12 @@ std::optional<std::string> ServerOf(const kube::Labels& labels) {
   return std::string(labels.Get(kInstanceLabel));
 }
 
-// Once the primary has answered, the members are within reach, and their own word is newer than the operator's.
-void DescribeWithAnswers(const Facts& facts, rules::Reading& reading) {
-  DescribeByOperator(facts, reading);
-  const auto leads = [](const auto& entry) { return entry.second.leads; };
-  if (!facts.report || facts.report->unknown || std::ranges::none_of(facts.report->members, leads)) return;
-  for (rules::Member& member : reading.members) {
-    const MemberReport* answer = member.pod ? facts.report->Of(member.pod->uid) : nullptr;
-    if (answer == nullptr) continue;
-    if (answer->problem) answer->silent ? member.MarkUnknown(*answer->problem) : member.MarkUnhealthy(*answer->problem);
-    if (answer->lag) member.lag = answer->lag;
-  }
-}
-
 }  // namespace
 
 Profile PerconaMongoDb() {
   return {"percona-mongodb",
           {.operators = {{kServers, ParseAs<Server>, ServerOf}}, .selectors = ReplicaSetMembers},
-          {.ask = AskReplicaSet, .describe = DescribeWithAnswers, .optional = true}};
+          {.ask = AskReplicaSet, .describe = DescribeByOperator, .optional = true}};
 }
 
 }  // namespace ballast::profiles

@@ -1,10 +1,12 @@
 // Patroni 3 and 4, alone or under Zalando's or Crunchy's operator. A member's state comes from the annotation that
-// Patroni keeps on its pod, and is checked against what any one member's REST API says of them all.
+// Patroni keeps on its pod. That never expires, so it is checked against what each member's REST API says.
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/api/names.h"
 #include "common/base/clock.h"
@@ -12,10 +14,12 @@
 #include "common/base/parallel.h"
 #include "common/base/text.h"
 #include "common/http/address.h"
+#include "common/kube/quantity.h"
 #include "common/profiles/built_in.h"
 #include "common/profiles/credentials.h"
 #include "common/profiles/patroni/patroni_operators.h"
 #include "common/profiles/readings.h"
+#include "common/profiles/round.h"
 
 namespace ballast::profiles {
 namespace {
@@ -28,13 +32,16 @@ constexpr Duration kHeadStart = 200ms;
 // Patroni answers once the switchover is over, but does not need us to wait for that.
 constexpr Duration kSwitchoverPatience = 5s;
 
-// Patroni takes YAML's words for a boolean.
+constexpr const char* kPaused = "Patroni is paused";
+constexpr const char* kNotStreaming = "is not streaming from the primary";
+
+// Patroni takes these words for a boolean, in any case.
 bool IsOn(JsonView value) {
-  const std::string_view text = value.Text();
-  return value.IsTrue() || text == "true" || text == "on" || text == "yes" || text == "quorum";
+  const std::string text = absl::AsciiStrToLower(value.IsString() ? value.String() : value.Dump());
+  return text == "true" || text == "on" || text == "yes" || text == "1" || text == "quorum";
 }
 
-// From a pod's annotation, or from an entry of /cluster.
+// From a pod's annotation, an entry of /cluster, or a member's /patroni.
 MemberReport ParseMemberState(JsonView json) {
   const std::string_view role = json["role"].Text();
   const std::string_view state = json["replication_state"].Text(json["state"].Text());
@@ -48,7 +55,7 @@ MemberReport ParseMemberState(JsonView json) {
   if (!member.leads && state == "running" && version >= "3.1" && version.find('.') == 1)
     member.problem = "is not replicating";
   if (state == "in archive recovery") {
-    member.unfit = "is not streaming from the primary";
+    member.unfit = kNotStreaming;
   } else if (state != "running" && state != "streaming") {
     member.problem = fmt::format("is in Patroni's state \"{}\"", state);
   }
@@ -56,7 +63,7 @@ MemberReport ParseMemberState(JsonView json) {
 }
 
 void NoteHandover(JsonView state, Problem& busy, Problem& unsupported) {
-  if (state["pause"].IsTrue()) busy = "Patroni is paused";
+  if (state["pause"].IsTrue()) busy = kPaused;
   if (state["role"].Text() == "standby_leader") unsupported = "Ballast leaves a standby cluster alone";
 }
 
@@ -87,19 +94,20 @@ Result<Report> AskOneMember(const Facts& facts, const Members& members, const ku
     report.member_list->push_back({name, name});
     report.synchronous_standbys += state.synchronous ? 1 : 0;
     for (const kube::PodPtr& pod : facts.pods) {
-      if (pod->name == name) report.members[pod->uid] = state;
+      if (pod->name == name) report.recorded[pod->uid] = state;
     }
   }
   if (const auto config = AskMember(members, *facts.group, asked, RestOf(asked), "/config", stop)) {
     // The roles fall short while a synchronous standby is away, and overstate a quorum.
     report.synchronous_standbys =
         IsOn((*config)["synchronous_mode"]) ? api::ParseCount((*config)["synchronous_node_count"]).value_or(1) : 0;
+    report.lag_limit.count = (*config)["maximum_lag_on_failover"].Int().value_or(report.lag_limit.count);
     report.strict = IsOn((*config)["synchronous_mode_strict"]);
   }
   return report;
 }
 
-Report AskPatroni(const Facts& facts, const Members& members) {
+Report AskForRecord(const Facts& facts, const Members& members) {
   std::vector<kube::PodPtr> pods = facts.pods;
   std::erase_if(pods, [](const kube::PodPtr& pod) { return pod->ip.empty() || pod->stopped; });
   std::ranges::sort(pods, {},
@@ -128,9 +136,83 @@ Report AskPatroni(const Facts& facts, const Members& members) {
   return report;
 }
 
-// `cluster` is null when no member could be asked.
+struct OwnWord {
+  kube::PodPtr pod;
+  Result<JsonDocument> reply = Error();
+};
+
+// Patroni compares what a standby has received, since it replays the rest when it is promoted.
+std::optional<std::int64_t> PositionIn(JsonView log) {
+  return std::max({log["location"].Int(), log["received_location"].Int(), log["replayed_location"].Int()});
+}
+
+void HearEach(const std::vector<OwnWord>& words, Report& report) {
+  const auto leads = [](JsonView json) { return ParseMemberState(json).leads || json["xlog"]["location"]; };
+  std::optional<std::int64_t> furthest;
+  std::set<std::string_view> streaming;  // from the primary, or from another standby
+  bool primary_answers = false;
+  for (const OwnWord& word : words) {
+    if (!word.reply) continue;
+    const JsonView json = word.reply->Root();
+    furthest = std::max(furthest, PositionIn(json["xlog"]));
+    primary_answers = primary_answers || (leads(json) && json["state"].Text() == "running");
+    for (const JsonView stream : json["replication"].Items()) {
+      if (stream["state"].Text() == "streaming") streaming.insert(stream["application_name"].Text());
+    }
+  }
+  for (const OwnWord& word : words) {
+    MemberReport& member = report.members[word.pod->uid];
+    if (!word.reply) {
+      member.Miss(fmt::format("does not answer ({})", word.reply.error().message));
+      continue;
+    }
+    const JsonView json = word.reply->Root();
+    member.id = word.pod->name;
+    member.position = PositionIn(json["xlog"]);
+    if (const std::string_view state = json["state"].Text("running"); state != "running")
+      member.Blame(fmt::format("is in Patroni's state \"{}\"", state.substr(0, 32)));
+    if (member.problem || leads(json)) continue;
+    if (json["replication_state"].Text() == "in archive recovery") {
+      member.unfit = kNotStreaming;
+    } else if (primary_answers && !streaming.contains(word.pod->name)) {
+      member.Blame("is not replicating");
+    } else if (member.position < 0) {
+      member.Miss("does not say how far it has got");
+    } else if (*furthest - *member.position > report.lag_limit.count) {
+      member.unfit = fmt::format("is more than {} behind, which is Patroni's maximum_lag_on_failover",
+                                 kube::FormatQuantity(report.lag_limit));
+    }
+  }
+}
+
+Report AskPatroni(const Facts& facts, const Members& members) {
+  std::vector<OwnWord> words;
+  for (const kube::PodPtr& pod : facts.pods) {
+    if (Askable(*pod) && words.size() < Round::kAtOnce) words.push_back({pod});
+  }
+  Report report;
+  InParallel(words.size() + 1, Round::kAtOnce + 1, [&](std::size_t i) {
+    if (i == words.size()) {
+      report = AskForRecord(facts, members);
+    } else {
+      words[i].reply = AskMember(members, *facts.group, *words[i].pod, RestOf(*words[i].pod), "/patroni");
+    }
+  });
+  // Where Ballast has never reached a member, as behind a network policy, silence says nothing against one.
+  report.reached = (facts.report && facts.report->reached) ||
+                   std::ranges::any_of(words, [](const OwnWord& word) { return static_cast<bool>(word.reply); });
+  if (report.reached) HearEach(words, report);
+  return report;
+}
+
+// Null for a member that /cluster does not list, and when `cluster` is null because no member could be asked.
+const MemberReport* RecordOf(const Report* cluster, const rules::Member& member) {
+  return cluster != nullptr && cluster->recorded.contains(member.pod->uid) ? &cluster->recorded.at(member.pod->uid)
+                                                                           : nullptr;
+}
+
 void DescribePatroniMember(const Report* cluster, const std::optional<MemberReport>& state, rules::Member& member) {
-  const MemberReport* listed = cluster != nullptr ? cluster->Of(member.pod->uid) : nullptr;
+  const MemberReport* listed = RecordOf(cluster, member);
   if (cluster != nullptr && listed == nullptr) return member.MarkUnhealthy("is not known to Patroni");
   if (!state) return member.MarkUnknown("is not known to Patroni");
   if (state->problem) member.MarkUnhealthy(*state->problem);
@@ -141,6 +223,26 @@ void DescribePatroniMember(const Report* cluster, const std::optional<MemberRepo
   if (state->leads && !member.primary) member.MarkUnhealthy("acts as the primary without holding the leader's lock");
   if (listed != nullptr && cluster->synchronous_standbys > 0 && !listed->synchronous)
     member.unfit = "is not a synchronous standby";
+}
+
+void HeedOwnWord(const Facts& facts, rules::Member& member) {
+  if (!facts.report || !facts.report->reached) return;
+  const MemberReport* word = AnswerOf(*facts.report, member);
+  if (word == nullptr) return member.MarkUnknown("has not been asked yet");
+  Heed(*word, facts.now, member);
+  if (!member.unfit) member.unfit = word->unfit;
+}
+
+// A successor is a standby that Patroni would promote now.
+void NeedPromotableStandby(rules::Reading& reading) {
+  const bool paused = reading.handover.unsettled == kPaused;
+  std::vector<std::string> causes;
+  for (const rules::Member& member : reading.members) {
+    if (!member.primary && member.unfit) causes.push_back(member.name + " " + *member.unfit);
+  }
+  NeedSuccessor(
+      reading, [&](const rules::Member& member) { return !paused && !member.unfit; },
+      paused ? "Patroni is paused, and promotes nobody" : JoinSome(causes));
 }
 
 // Of several that claim the role, the one on the newest timeline has it. A standby on an older one lacks its commits.
@@ -167,16 +269,18 @@ void DescribePatroni(const Facts& facts, rules::Reading& reading) {
     if (const auto annotation = Annotation(*member.pod)) {
       state = ParseMemberState(annotation->Root());
       NoteHandover(annotation->Root(), reading.handover.unsettled, reading.handover.unsupported);
-    } else if (cluster != nullptr && cluster->Of(member.pod->uid) != nullptr) {
+    } else if (const MemberReport* listed = RecordOf(cluster, member)) {
       // With its state in etcd or Consul, Patroni annotates nothing.
-      state = *cluster->Of(member.pod->uid);
+      state = *listed;
     }
     DescribePatroniMember(cluster, state, member);
+    HeedOwnWord(facts, member);
     if (state) states[member.name] = *state;
   }
   if (states.empty() && facts.report) reading.unknown = facts.report->unknown;
   FollowTimelines(states, reading);
   reading.first_primary_is_a_race = facts.sets.empty();
+  NeedPromotableStandby(reading);
   patroni::DescribeOwner(facts, reading);
 
   const int size = facts.group->spec.replicas.value_or(reading.PlannedVoters());
@@ -192,16 +296,12 @@ void DescribePatroni(const Facts& facts, rules::Reading& reading) {
         rules::OneAtATime("Patroni's /config cannot be read, so its commits may wait for any standby. Let Ballast "
                           "reach Patroni's REST port"));
   }
-  NeedSuccessor(reading, [&](const rules::Member& member) {
-    const MemberReport* listed = cluster != nullptr && member.pod ? cluster->Of(member.pod->uid) : nullptr;
-    return synchronous == 0 || listed == nullptr || listed->synchronous;
-  });
 }
 
 // /cluster counts what a standby has received, which hides one that is slow to replay. So each is asked itself.
 Status MeasureStandby(JsonView primary, const Result<JsonDocument>& own, rules::Member& standby) {
   if (primary["replication"].Find("application_name", standby.name)["state"].Text() != "streaming")
-    standby.unfit = "is not streaming from the primary";
+    standby.unfit = kNotStreaming;
   if (!own) return own;
   const JsonView log = (*own)["xlog"];
   if (log["paused"].IsTrue()) standby.unfit = "has its replay paused";

@@ -62,6 +62,7 @@ class CrunchyCluster final : public OperatorObject {
         busy_ = "a rolling update is under way";
     }
     shut_down_ = spec["shutdown"].IsTrue();
+    under_percona_ = static_cast<bool>(json["metadata"]["ownerReferences"].Find("kind", "PerconaPGCluster"));
     if (spec["paused"].IsTrue() || shut_down_) busy_ = "the PostgresCluster is paused or shut down";
   }
 
@@ -84,6 +85,7 @@ class CrunchyCluster final : public OperatorObject {
     }
     reading.handover.abortable = true;
     reading.handover.leftover = annotations.Has(kSavedSettings);
+    if (under_percona_) reading.handover.unsupported = "its PerconaPGCluster would undo a request for a switchover";
     if (HasUsersTrigger()) {
       reading.handover.unsupported = fmt::format(
           "the PostgresCluster has your own {}, which would run again if Ballast replaced it and GitOps put it back. "
@@ -120,6 +122,7 @@ class CrunchyCluster final : public OperatorObject {
 
   int instances_ = 0;
   bool shut_down_ = false;
+  bool under_percona_ = false;
   Problem busy_;
   std::string startup_instance_;
   std::string switchover_;       // as JSON

@@ -62,6 +62,20 @@ Status ReadCluster(Session& session, Server& server) {
   return {};
 }
 
+Duration SecondsIn(std::string_view text) {
+  return std::clamp<std::int64_t>(ParseInt(text).value_or(0), 0, INT32_MAX) * 1s;
+}
+
+// "ip=10.0.0.1,port=6379,state=online,offset=14,lag=0"
+Follower ParseFollower(const std::string& text) {
+  Follower follower;
+  for (const std::string& field : Split(text, ',')) {
+    if (field.starts_with("ip=")) follower.host = field.substr(3);
+    if (field.starts_with("lag=")) follower.silent_for = SecondsIn(field.substr(4));
+  }
+  return follower;
+}
+
 Result<Server> ReadServer(Session& session, const Info& info) {
   Server server{.run_id = info.Text("run_id"),
                 .primary = info.Text("role") == "master",
@@ -70,6 +84,9 @@ Result<Server> ReadServer(Session& session, const Info& info) {
   const auto offset = info.Count(server.primary ? "master_repl_offset" : "slave_repl_offset");
   if (!offset || server.run_id.empty()) return Error{"its INFO has no replication state"};
   server.offset = *offset;
+  server.primary_silent_for = SecondsIn(info.Text("master_last_io_seconds_ago"));
+  for (std::string entry; !(entry = info.Text("slave" + std::to_string(server.followers.size()))).empty();)
+    server.followers.push_back(ParseFollower(entry));
   if (info.Text("loading") == "1" || info.Text("master_sync_in_progress") == "1") {
     server.problem = "is loading its data";
   } else if (!server.primary && info.Text("master_link_status") != "up") {
@@ -110,6 +127,7 @@ std::span<const api::LoginKeys> Logins() {
   static const std::vector<api::LoginKeys> kLogins{{.username = "default", .password_key = "password"},
                                                    {.username = "default", .password_key = "valkey-password"},
                                                    {.username = "default", .password_key = "redis-password"},
+                                                   {.username = "default", .password_key = "default-password"},
                                                    {.username = "default", .password_key = "auth"}};
   return kLogins;
 }

@@ -26,12 +26,20 @@ struct ClusterNode {
   bool promotable = true;
 };
 
+// A replica, as its primary sees it.
+struct Follower {
+  std::string host;
+  Duration silent_for{};
+};
+
 struct Server {
   std::string run_id;
   bool primary = false;
   std::string history;  // the replication id, which a primary and its replicas share
   std::int64_t offset = 0;
   std::int64_t priority = 0;
+  Duration primary_silent_for{};
+  std::vector<Follower> followers;
   Problem problem;
   std::optional<std::vector<ClusterNode>> cluster;
 };

@@ -14,17 +14,31 @@ namespace {
 // Well below the 64 MiB at which a primary starts to drop a slow replica.
 constexpr Bytes kFarBehindBytes = MiB(16);
 
+// A link stays "up" for a minute after it was cut. But a replica reports to its primary every second, and an idle
+// primary pings it every 10 s.
+constexpr Duration kReplicaSilence = 5s;
+constexpr Duration kPrimarySilence = 12s;
+
 using Answers = std::vector<PodAnswer>;
 
 bool IsPrimary(const PodAnswer& answer) { return answer.server && answer.server->primary; }
 bool IsReplica(const PodAnswer& answer) { return answer.server && !answer.server->primary; }
 
-void JudgeReplica(const Server& primary, const Server& replica, MemberReport& member) {
+bool IsCutOff(const Server& primary, const PodAnswer& replica) {
+  const auto seen = std::ranges::find_if(
+      primary.followers, [&](const Follower& each) { return IsAbout({.hosts = HostsIn(each.host)}, *replica.pod); });
+  return seen != primary.followers.end() ? seen->silent_for > kReplicaSilence
+                                         : replica.server->primary_silent_for > kPrimarySilence;
+}
+
+void JudgeReplica(const Server& primary, const PodAnswer& answer, MemberReport& member) {
+  const Server& replica = *answer.server;
   if (replica.history != primary.history) member.Blame("does not follow the present primary");
   const Bytes lag{std::max<std::int64_t>(0, primary.offset - replica.offset)};
   member.lag = rules::Lag{.bytes = lag};
   if (lag > kFarBehindBytes)
     member.Blame(fmt::format("is more than {} behind its primary", kube::FormatQuantity(kFarBehindBytes)));
+  if (IsCutOff(primary, answer)) member.Blame("has lost touch with its primary");
 }
 
 void JudgeReplication(const Answers& answers, Report& report) {
@@ -48,7 +62,7 @@ void JudgeReplication(const Answers& answers, Report& report) {
     member.leads = &answer == &primary && IsPrimary(primary);
     member.electable = answer.server->primary || answer.server->priority > 0;
     if (IsPrimary(answer) && !member.leads) member.Blame("is a second primary, beside " + primary.pod->name);
-    if (IsReplica(answer) && IsPrimary(primary)) JudgeReplica(*primary.server, *answer.server, member);
+    if (IsReplica(answer) && IsPrimary(primary)) JudgeReplica(*primary.server, answer, member);
   }
 }
 
@@ -135,8 +149,7 @@ void JudgeCluster(const Answers& answers, Report& report) {
     if (own == nullptr) continue;
     member.id = own->id;
     member.leads = own->has_slots;
-    if (IsReplica(answer) && servers.contains(own->primary))
-      JudgeReplica(*servers[own->primary], *answer.server, member);
+    if (IsReplica(answer) && servers.contains(own->primary)) JudgeReplica(*servers[own->primary], answer, member);
     if (seen == nodes.end()) {
       member.Blame("is not known to the rest of the cluster");
     } else {

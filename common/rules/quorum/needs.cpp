@@ -22,6 +22,7 @@ constexpr auto kTraits = std::to_array<NeedTraits>({
     {.reason = Reason::kMaxUnavailableReached, .paces = true},
     {.reason = Reason::kMaxUnavailableReached, .paces = true},
     {.reason = Reason::kMaxUnavailableReached, .paces = true},
+    {.reason = Reason::kQuorumWouldBeLost, .layout = true},
 });
 
 template <class Test>

@@ -96,6 +96,11 @@ class Teller {
             "group {} would keep {} of its {} shards' primaries, and it takes a majority of them to promote a "
             "replica{}",
             group_.Key(), shortfall_.staying, need.size, WayOut("Give it three shards or more"));
+      case kWrites:
+        return fmt::format(
+            "group {} would keep {} of its {} voters that hold data, and a write waits for {}, since {}{}",
+            group_.Key(), shortfall_.staying, need.size, need.Needed(), need.why,
+            WayOut("Replace its arbiter by a member with data"));
       case kObjection:
         return fmt::format(
             "the application of group {} says that {} must not stop now ({}). A drain or rollout goes on by itself "

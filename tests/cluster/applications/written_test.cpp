@@ -169,7 +169,8 @@ TEST_F(WrittenProfileTest, ItReachesOnlyMembersAndShowsNothingOfTheSecret) {
   // It redirects, names another address, and repeats its login both as a value and as a key.
   Reply([](int, const http::Request& request) {
     const auto sent = std::ranges::find(request.headers, "X-Key", &http::Headers::value_type::first);
-    const std::string key = sent == request.headers.end() ? "none" : sent->second;
+    if (sent == request.headers.end()) return http::Response{401};
+    const std::string key = sent->second;
     return http::Response{307,
                           Dump({{"sent", "you sent " + key}, {"peers", {{key, {{"at", "127.9.9.9:7000"}}}}}}),
                           "application/json",

@@ -80,6 +80,35 @@ TEST_F(RealPatroniTest, StandbysThatDivergedInAFailoverCountOnlyOnceTheyAreCopie
   AwaitHealthy("db", 3);
 }
 
+TEST_F(RealPatroniTest, ThePrimaryGoesOnlyWhenAStandbyWouldTakeOver) {
+  StartThree();
+  const auto answer = [&] { return Evict("db-0", R"({"dryRun":["All"]})"); };
+  const auto signal = [&](const std::vector<pid_t>& processes, int number) {
+    for (const pid_t process : processes) ASSERT_EQ(kill(process, number), 0);
+  };
+  std::vector<pid_t> receivers;
+  for (const int member : {1, 2})
+    receivers.push_back(std::stoi(Sql("host=" + Ip(member), "select pid from pg_stat_wal_receiver").value()));
+
+  // The annotations of a Patroni that hangs stay as they were.
+  for (const char* standby : {"db-1", "db-2"}) patroni->Signal(standby, SIGSTOP);
+  EXPECT_THAT(answer(), IsRefusedFor("QuorumWouldBeLost"));
+  for (const char* standby : {"db-1", "db-2"}) patroni->Signal(standby, SIGCONT);
+  Await("the standbys to count again", [&] { return static_cast<bool>(answer()); });
+
+  signal(receivers, SIGSTOP);
+  EXPECT_TRUE(OnPrimary("insert into rows select generate_series(1, 100000)"));
+  EXPECT_THAT(answer(), IsRefusedFor("NoSuccessor"));
+  signal(receivers, SIGCONT);
+
+  Await("the eviction", [&] { return static_cast<bool>(Evict("db-0")); });
+  Await("a write on the next timeline", [&] {
+    return OnPrimary("select left(pg_walfile_name(pg_current_wal_lsn()), 8)") > "00000001" &&
+           OnPrimary("insert into rows values (0)");
+  });
+  EXPECT_EQ(OnPrimary("select count(*) from rows where id > 0"), "100000");
+}
+
 TEST_F(RealPatroniTest, SynchronousModeKeepsAStandbyAndOnlyASynchronousOneIsPromoted) {
   StartThree();
   GiveCredentials();

@@ -83,6 +83,11 @@ postgresql:
     member.mapped().Wait(30s);
   }
 
+  void Signal(const std::string& pod, int number) {
+    const std::scoped_lock lock(mutex_);
+    members_.at(pod).Signal(number);
+  }
+
   std::string Logs() {
     const std::scoped_lock lock(mutex_);
     std::string logs;

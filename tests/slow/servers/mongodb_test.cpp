@@ -103,6 +103,22 @@ TEST_F(RealMongoDbTest, AnArbiterVotesAndNeverLeads) {
   ExpectPeersToStay("mongodb", 2, Killed());
 }
 
+TEST_F(RealMongoDbTest, BesideAnArbiterBothMembersStayOnceAWriteWaitsForBoth) {
+  StartMongoDb({}, R"(, "arbiterOnly": true)");
+  AwaitWhole("mongodb");
+  const int secondary = 1 - Primary();
+  const auto plain_write = [&] {
+    return ToPrimary().Run("shop", R"({"insert": "other", "documents": [{}], "maxTimeMS": 3000})").has_value();
+  };
+  Await("the secondary to be free to go", [&] { return extender->Allows(ns, Pod(secondary), true); });
+  ASSERT_TRUE(ToPrimary().Run("admin", R"({"setDefaultRWConcern": 1, "defaultWriteConcern": {"w": "majority"}})"));
+  EXPECT_THAT(Evict(Pod(secondary)), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_TRUE(extender->Allows(ns, Pod(2), true));
+  EXPECT_TRUE(plain_write());
+  Killed().cause(secondary);
+  EXPECT_FALSE(plain_write());
+}
+
 TEST_F(RealMongoDbTest, OverTlsAndWithALoginThePrimaryMovesAndNoAcknowledgedWriteIsLost) {
   const http::KeyPair pair = TheCluster().Ca().Issue(ns, "/O=lab", ForEach("IP:{0}")).Read();
   const std::string key_file = TheCluster().Files().Write("mongodb.key", "sharedbythemembers");

@@ -53,7 +53,8 @@ class ScriptedTest : public testing::Test {
   }
 
   rules::Group Ask() const {
-    auto derived = groups::DeriveGroups(cluster, {cluster.Set("shop", "db")}).at(0).wanted;
+    auto derived =
+        groups::DeriveGroups(cluster, workload.value_or(groups::Workload{cluster.Set("shop", "db")})).at(0).wanted;
     derived.spec.quorum.allow_fragile_drain = fragile_drain;
     Facts facts = groups::FactsOf(cluster, std::make_shared<const api::ReplicaGroup>(derived));
     for (kube::PodPtr& pod : facts.pods) {
@@ -61,7 +62,9 @@ class ScriptedTest : public testing::Test {
       addressed.ip = fmt::format("10.0.0.{}", pod->Ordinal().value());
       pod = std::make_shared<const kube::Pod>(addressed);
     }
-    facts.report = AskMembers(facts, script);
+    facts.now += elapsed;
+    facts.report = last_report;
+    facts.report = last_report = AskMembers(facts, script);
     return groups::Assess(facts);
   }
 
@@ -94,6 +97,9 @@ class ScriptedTest : public testing::Test {
   gate::Objects cluster;
   Script script;
   std::optional<bool> fragile_drain;
+  std::optional<groups::Workload> workload;
+  Duration elapsed{};
+  mutable ReportPtr last_report;
 };
 
 TEST_F(ScriptedTest, EachApplicationIsRecognisedByTheImagesOfItsCharts) {
@@ -104,6 +110,8 @@ TEST_F(ScriptedTest, EachApplicationIsRecognisedByTheImagesOfItsCharts) {
                                                     {"rabbitmq:4.3.4-management", "rabbitmq"},
                                                     {"elasticsearch/elasticsearch:9.1.0", "opensearch"},
                                                     {"mongodb/mongodb-community-server:8.0.13", "mongodb"},
+                                                    {"bitnami/mongodb-sharded:8.0", "mongodb"},
+                                                    {"mongodb/mongodb-kubernetes-database:1.2", "mongodb"},
                                                     {"bitnami/redis-cluster:8.2.1", "valkey"},
                                                     {"hashicorp/vault-k8s:1.7.6", "generic"},
                                                     {"bitnami/kafka:4.0", "generic"}};
@@ -237,12 +245,76 @@ TEST_F(ScriptedTest, AnUnsealedVaultThatHasNoVoteYetDoesNotCount) {
   EXPECT_EQ(Refused(2), std::nullopt);
 }
 
+TEST_F(ScriptedTest, AVaultStandbyWhoseLogStandsStillDoesNotCount) {
+  Run("openbao");
+  int written = 10;
+  int applied_by_last = 10;
+  script.reply = [&](int member, const std::string& path) -> http::Response {
+    if (path.ends_with("health")) return {member == 0 ? 200 : 429, R"({"sealed": false})"};
+    return {200, fmt::format(R"({{"leader_address": "x", "raft_applied_index": {}}})",
+                             member == 2 ? applied_by_last : written)};
+  };
+  EXPECT_EQ(Refused(1), std::nullopt);
+  ++written;
+  EXPECT_EQ(Refused(1), std::nullopt) << "while the entry may be on its way";
+  elapsed = 3s;
+  EXPECT_EQ(Refused(1), Reason::kQuorumWouldBeLost);
+  written = 13;
+  applied_by_last = 12;
+  EXPECT_EQ(Refused(1), std::nullopt);
+}
+
+TEST_F(ScriptedTest, AMongoDbWithAnArbiterKeepsTheMembersThatAWriteWaitsFor) {
+  Run("mongo");
+  std::string concern;
+  script.reply = [&](int member, const std::string& command) {
+    if (command.find("Concern") != std::string::npos) return http::JsonResponse(concern);
+    if (command.find("Config") != std::string::npos) return http::JsonResponse(R"({"ok": 0, "errmsg": "denied"})");
+    return http::JsonResponse(fmt::format(
+        R"({{"ok": 1, "setName": "rs", "me": "db-{}:1", "primary": "db-0:1", "ismaster": {}, "secondary": {},
+             "arbiterOnly": {}, "hosts": ["db-0:1", "db-1:1"], "arbiters": ["db-2:1"],
+             "lastWrite": {{"lastWriteDate": {{"$date": "2026-01-01T00:00:00Z"}}}}}})",
+        member, member == 0, member == 1, member == 2));
+  };
+  for (const char* waits : {R"({"ok": 1, "defaultWriteConcern": {"w": "majority"}})",
+                            R"({"ok": 0, "errmsg": "requires authentication"})"}) {
+    concern = waits;
+    EXPECT_EQ(Refused(1), Reason::kQuorumWouldBeLost);
+    EXPECT_EQ(Refused(2), std::nullopt);
+  }
+  fragile_drain = true;
+  EXPECT_EQ(Refused(1), std::nullopt);
+  fragile_drain.reset();
+  concern = R"({"ok": 1, "defaultWriteConcern": {"w": 1}})";
+  EXPECT_EQ(Refused(1), std::nullopt);
+}
+
+TEST_F(ScriptedTest, PerconasStaleListGivesWayToTheMembersOwnWord) {
+  const std::string labels =
+      "app.kubernetes.io/name: percona-server-mongodb, app.kubernetes.io/instance: shop, "
+      "app.kubernetes.io/replset: rs0, app.kubernetes.io/component: mongod";
+  cluster.AddSet("db", 3, labels);
+  const kube::Resource kind = cluster.Profiles().Find("percona-mongodb")->recognise.operators.at(0).resource;
+  cluster.Add(kind,
+              "metadata: {namespace: shop, name: shop}, spec: {replsets: [{name: rs0, size: 3}]}, status: {state: "
+              "error, replsets: {rs0: {members: {db-0: {stateStr: PRIMARY}, db-1: {stateStr: SECONDARY}}}}}");
+  workload = {nullptr, cluster.FindOperatorObject("shop", {kind, "shop"})};
+  EXPECT_EQ(Refused(1, rules::Departure::kDelete), Reason::kQuorumWouldBeLost);
+  script.reply = [](int member, const std::string&) {
+    return http::JsonResponse(fmt::format(
+        R"({{"ok": 1, "setName": "rs0", "primary": "db-0:1", "ismaster": {}, "secondary": {},
+             "lastWrite": {{"lastWriteDate": {{"$date": "2026-01-01T00:00:00Z"}}}}}})",
+        member == 0, member != 0));
+  };
+  EXPECT_EQ(Refused(1, rules::Departure::kDelete), std::nullopt);
+}
+
 TEST_F(ScriptedTest, OnlyAStreamsLeaderIsBelievedAboutItsCopies) {
   Run("nats", 3, "ballast.dev/profile: nats");
   const char* stream_leader = "n1";
   script.reply = [&](int member, const std::string& path) {
     if (path == "/varz")
-      return http::JsonResponse(fmt::format(R"({{"server_name": "n{}", "jetstream": {{"config": {{}}}}}})", member));
+      return http::JsonResponse(fmt::format(R"({{"server_name": "n{}", "jetstream": {{"stats": {{}}}}}})", member));
     return http::JsonResponse(fmt::format(
         R"({{"meta_cluster": {{"leader": "n0", "replicas": [{{"name": "n1", "active": 9}}, {{"name": "n2", "active": 9}}]}},
              "account_details": [{{"stream_detail": [{{"cluster": {{"leader": "{}", "replicas": [

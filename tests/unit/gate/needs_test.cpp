@@ -73,6 +73,17 @@ TEST_F(NeedsTest, TheCatalogueSaysWhatAnApplicationNeeds) {
   EXPECT_EQ(MayGo("redis", 2), 1);
 }
 
+TEST_F(NeedsTest, CrunchysInstancesAreOneGroupWithoutTheirPostgresCluster) {
+  for (const std::string set : {"db-a", "db-b", "db-c"}) {
+    cluster.AddSet(set, 1,
+                   "postgres-operator.crunchydata.com/cluster: db, postgres-operator.crunchydata.com/data: postgres, "
+                   "postgres-operator.crunchydata.com/instance: " +
+                       set);
+  }
+  EXPECT_EQ(Automatic("db-a").members.size(), 3);
+  EXPECT_EQ(rules::Margin(Automatic("db-a")).MayGo(), 1);
+}
+
 TEST_F(NeedsTest, ASidecarDoesNotLoosenItsDatabase) {
   EXPECT_EQ(MayGo("db'}, {image: 'haproxy", 3), 1);
   EXPECT_EQ(MayGo("logs'}, {image: 'cassandra", 9), 1);

@@ -121,6 +121,85 @@ TEST_F(ProfileTest, APatroniPrimaryStaysWhileItsOnlyStandbyCannotBeElected) {
   EXPECT_FALSE(rules::MayDisrupt(group, group.members[0]));
 }
 
+class PatroniPairTest : public ProfileTest {
+ protected:
+  PatroniPairTest() {
+    replicas = 2;
+    AddPod("db-0", "", "state: running, role: master, timeline: 2");
+    AddPod("db-1", "", "state: running, role: replica, timeline: 2");
+    replies["/cluster"] = "members: [{name: db-0, role: leader}, {name: db-1, role: replica}]";
+    replies["/config"] = "{ttl: 30}";
+    replies["db-0/patroni"] =
+        "{state: running, role: master, xlog: {location: 9000000}, replication: [{application_name: db-1, state: "
+        "streaming}]}";
+    SetStandby("xlog: {received_location: 9000000, replayed_location: 1}");
+  }
+  void SetStandby(const std::string& fields) {
+    replies["db-1/patroni"] = "{state: running, role: replica, " + fields + "}";
+  }
+  std::string Answer(std::size_t member) {
+    const rules::Group group = Assess(Patroni());
+    const rules::Objection objection = rules::MayDisrupt(group, group.members.at(member));
+    return objection ? std::string(Name(objection->reason)) : "allowed";
+  }
+};
+
+TEST_F(PatroniPairTest, ThePrimaryStaysUnlessItsStandbyWouldBePromoted) {
+  EXPECT_EQ(Answer(0), "allowed");
+  SetStandby("xlog: {received_location: 9000000}, replication_state: in archive recovery");
+  EXPECT_EQ(Answer(0), "NoSuccessor");
+  SetStandby("xlog: {received_location: 7000000, replayed_location: 7000000}");
+  EXPECT_EQ(Answer(0), "NoSuccessor");
+  EXPECT_EQ(Answer(1), "allowed");
+  replies["/config"] = "{maximum_lag_on_failover: 2000000}";
+  EXPECT_EQ(Answer(0), "allowed");
+  replies["/cluster"] = "{pause: true, " + replies["/cluster"] + "}";
+  EXPECT_EQ(Answer(0), "NoSuccessor");
+}
+
+TEST_F(PatroniPairTest, AStandbyThatIsSilentOrCutOffDoesNotCount) {
+  replies.erase("db-1/patroni");
+  EXPECT_EQ(Answer(0), "QuorumWouldBeLost");
+  replies.erase("db-0/patroni");
+  EXPECT_NE(Answer(0), "allowed") << "nor once both are silent";
+  SetStandby("xlog: {received_location: 9000000}");
+  replies["db-0/patroni"] = "{state: running, role: master, xlog: {location: 9000000}}";
+  EXPECT_EQ(Answer(0), "QuorumWouldBeLost");
+}
+
+TEST_F(PatroniPairTest, ItsWordsForTrueAreReadInAnyCase) {
+  for (const char* word : {"'True'", "'ON'", "1", "'1'", "true"}) {
+    replies["/config"] = fmt::format("{{synchronous_mode: {0}, synchronous_mode_strict: {0}}}", word);
+    EXPECT_EQ(Answer(1), "Fragile") << word;
+  }
+}
+
+TEST_F(ProfileTest, CnpgKeepsTheStandbysThatAQuorumFailoverTakes) {
+  for (const char* pod : {"db-1", "db-2", "db-3", "db-4"}) AddPod(pod);
+  EXPECT_EQ(MayGo(Cnpg(), "spec: {instances: 4, postgresql: {synchronous: {number: 1}}}"), 2);
+  EXPECT_EQ(MayGo(Cnpg(), "spec: {instances: 4, postgresql: {synchronous: {number: 1, failoverQuorum: true}}}"), 1);
+}
+
+TEST_F(ProfileTest, ACnpgStandbyThatIsReadyAndGetsNoLogDoesNotCount) {
+  for (const char* pod : {"db-1", "db-2"}) AddPod(pod);
+  const std::string object = "spec: {instances: 2}, status: {currentPrimary: db-1, targetPrimary: db-1}";
+  replies["db-1/pg/status"] = "{currentLsn: 1/0, replicationInfo: [{applicationName: db-2, state: streaming}]}";
+  EXPECT_TRUE(Assess(Cnpg(), object).members[1].Healthy());
+  replies["db-1/pg/status"] = "{currentLsn: 1/0}";
+  const rules::Group group = Assess(Cnpg(), object);
+  EXPECT_EQ(rules::MayDisrupt(group, group.members[0]).value().reason, rules::Reason::kQuorumWouldBeLost);
+}
+
+TEST_F(ProfileTest, CnpgMayStopItsLastInstanceForAMajorUpgrade) {
+  AddPod("db-1");
+  const auto refused = [&](const std::string& phase) {
+    const rules::Group group = Assess(Cnpg(), "spec: {instances: 3}, status: {phase: " + phase + "}");
+    return rules::MayDisrupt(group, group.members[0], rules::Departure::kDelete).has_value();
+  };
+  EXPECT_TRUE(refused("Upgrading cluster"));
+  EXPECT_FALSE(refused("Upgrading Postgres major version"));
+}
+
 TEST_F(ProfileTest, AProfileThatThrowsMakesOnlyItsOwnGroupUnknown) {
   AddPod("db-0");
   const auto fail = [](const auto&...) -> Report { throw std::out_of_range("odd input"); };
@@ -306,6 +385,9 @@ TEST_F(ProfileTest, AMongoDbArbiterLetsTwoGoOnlyWhileTheOperatorFindsEveryMember
       "{stateStr: SECONDARY}}}}, state: ";
   EXPECT_EQ(MayGo(PerconaMongoDb(), object + "ready}"), 2);
   EXPECT_EQ(MayGo(PerconaMongoDb(), object + "initializing}"), 1);
+  const rules::Group group = Assess(PerconaMongoDb(), object + "ready}");
+  EXPECT_TRUE(rules::MayLeave(group, rules::Departure::kEviction, std::array{&group.members[1], &group.members[2]}))
+      << "two with data";
 }
 
 TEST_F(ProfileTest, MongoDbsConfigServersHaveNoArbiterWhateverTheirSpecSays) {
