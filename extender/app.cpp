@@ -60,7 +60,9 @@ http::Routes App::WebhookRoutes() {
   http::Routes routes;
   routes["/admit/eviction"] = AdmissionRoute({kCreate}, {"pods/eviction"}, guard(AdmitEviction));
   routes["/admit/binding"] = AdmissionRoute({kCreate}, {"pods/binding", "bindings"}, guard(AdmitBinding));
-  routes["/admit/delete"] = AdmissionRoute({kDelete}, {"pods", "schedulingclasses"}, guard(AdmitDelete));
+  routes["/admit/delete"] =
+      AdmissionRoute({kDelete}, {"pods", "persistentvolumeclaims", "schedulingclasses"}, guard(AdmitDelete));
+  routes["/admit/restart"] = AdmissionRoute({kUpdate}, {"pods", "pods/resize"}, guard(AdmitDelete));
   routes["/admit/delete"].at_once = [this](const http::Request& call) { return PassDeleteAtOnce(view_, call); };
   routes["/admit/scale"] = AdmissionRoute({kUpdate}, {"statefulsets", "statefulsets/scale"}, guard(AdmitScale));
   routes["/admit/pod"] =

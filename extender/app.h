@@ -55,16 +55,16 @@ class App {
   Placer placer_{caches_, view_, api_, offers_, catch_up_, waker_, reporter_, primaries_, options_.shortlist};
   Preempter preempter_{view_, offers_, reads_, approvals_, reporter_, api_};
 
-  DeleteWaker delete_waker_{caches_, view_, approvals_, api_};
+  DeleteWaker delete_waker_{caches_, view_, api_};
   const GuardContext guards_{view_, api_, reads_, approvals_, offers_, delete_waker_, reporter_};
   PodWebhook pods_{view_, api_, options_.scheduler_name};
 
   // The leader writes statuses, of which older CRDs would refuse parts.
   CrdWait crds_{api_, [this] { election_.Start(); }};
   const Controller::Context context_{caches_, view_, api_, events_, election_};
-  const std::array<std::unique_ptr<Controller>, 5> controllers_{
-      MakeStatusController(context_), MakeDiscovery(context_), MakeProfileController(context_),
-      MakeSignalController(context_), MakeClaimDefaultsController(context_)};
+  const std::array<std::unique_ptr<Controller>, 6> controllers_{
+      MakeStatusController(context_), MakeDiscovery(context_),           MakeProfileController(context_),
+      MakeSignalController(context_), MakeGuardMarkController(context_), MakeClaimDefaultsController(context_)};
   OperationController operations_{caches_,
                                   view_,
                                   primaries_,

@@ -25,8 +25,9 @@ Level Weigh(const api::Condition& condition, const rules::Group& group) {
   if (condition.type == rules::kTolerantCondition) {
     return condition.status == false && group.Voters() > 0 ? Level::kWarning : Level::kOk;
   }
-  if (condition.type == rules::kPlaceableCondition) return condition.status == true ? Level::kOk : Level::kProblem;
-  // Warn is the default. But a group that asks for more must get it.
+  if (condition.type == rules::kPlaceableCondition || condition.type == rules::kClaimsCondition)
+    return condition.status == true ? Level::kOk : Level::kProblem;
+  // Warn and Allow are a choice.
   if (condition.type == rules::kDeletesCondition)
     return condition.status == false && group.quorum.OnDelete() == api::Deletes::kRefuse ? Level::kProblem : Level::kOk;
   if (condition.type == rules::kExpectedCondition) return condition.status == true ? Level::kOk : Level::kWarning;
@@ -46,7 +47,7 @@ std::optional<Finding> WeakerThanClass(const GroupView& view) {
   if (asked.max_unavailable && own.max_unavailable > asked.max_unavailable) fields.emplace_back("maxUnavailable");
   if (!asked.one_domain_at_a_time.value_or("").empty() && own.one_domain_at_a_time->empty())
     fields.emplace_back("oneDomainAtATime");
-  if (asked.deletes && own.deletes < asked.deletes) fields.emplace_back("deletes");
+  if (own.deletes && own.deletes < asked.deletes.value_or(api::Deletes::kRefuse)) fields.emplace_back("deletes");
   if (asked.settle_time && own.settle_time < asked.settle_time) fields.emplace_back("settleTime");
   if (own.OnlyWarns() && !asked.OnlyWarns()) fields.emplace_back("enforcement");
   if (asked.allow_fragile_drain == false && own.allow_fragile_drain == true) fields.emplace_back("allowFragileDrain");

@@ -159,7 +159,7 @@ std::optional<Finding> Deletion(const ClusterView& cluster, const std::vector<Gr
                    "a delete, as by a rollout, is refused now: " + standing->refusal.message};
   return Finding{Level::kInfo, "DeleteUnsafe", pod.Key(),
                  "a delete, as by a rollout, would go ahead now, although the group cannot spare it",
-                 "to have that refused, set quorum.deletes: Refuse on the class"};
+                 fmt::format("the group's condition {} says why", rules::kDeletesCondition)};
 }
 
 // Why a repair or a rollout has not happened. That depends on timers and other groups, so the words are the extender's.

@@ -48,9 +48,9 @@ struct QuorumSettings {
   QuorumSettings Over(const QuorumSettings& base) const;
   const std::vector<std::string>& TopologyKeys() const;
   bool OnlyWarns() const { return enforcement == Enforcement::kWarn; }
-  // For pod deletes, rollouts and scale-downs. A group that only warns refuses none of them.
+  // For deletes of pods and claims, restarts, rollouts and scale-downs. A group that only warns refuses none of them.
   Deletes OnDelete() const {
-    return std::min(deletes.value_or(Deletes::kWarn), OnlyWarns() ? Deletes::kWarn : Deletes::kRefuse);
+    return std::min(deletes.value_or(Deletes::kRefuse), OnlyWarns() ? Deletes::kWarn : Deletes::kRefuse);
   }
   bool operator==(const QuorumSettings&) const = default;
 };

@@ -13,8 +13,8 @@ namespace ballast::api {
 namespace {
 
 constexpr std::array<std::string_view, 4> kPurposes{"Eviction", "Preemption", "Binding", "Delete"};
-constexpr std::array<std::string_view, 9> kNeedKinds{"Quorum",    "AssumedQuorum", "Successor", "Shard", "Failover",
-                                                     "Objection", "Copies",        "Caution",   "Limit", "Writes"};
+constexpr std::array<std::string_view, 10> kNeedKinds{"Quorum",    "AssumedQuorum", "Successor", "Shard", "Failover",
+                                                      "Objection", "Copies",        "Caution",   "Limit", "Writes"};
 
 Status ReadSelector(JsonView spec, std::string_view field, std::optional<kube::LabelSelector>& selector) {
   if (!spec[field]) return {};

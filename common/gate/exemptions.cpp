@@ -5,14 +5,17 @@
 
 namespace ballast::gate {
 
-bool IsExempt(std::string_view user, const kube::Pod& pod) {
+bool CleansUp(std::string_view user) {
   constexpr std::string_view kController = "system:serviceaccount:kube-system:";
   constexpr auto kControllers =
       std::to_array<std::string_view>({"generic-garbage-collector", "pod-garbage-collector", "namespace-controller",
                                        "node-controller", "device-taint-eviction-controller"});
-  if (user.starts_with("system:node:") || user == "system:kube-scheduler") return true;
-  if (user.starts_with(kController) && std::ranges::count(kControllers, user.substr(kController.size())) > 0)
-    return true;
+  return user.starts_with("system:node:") || user == "system:kube-scheduler" ||
+         (user.starts_with(kController) && std::ranges::count(kControllers, user.substr(kController.size())) > 0);
+}
+
+bool IsExempt(std::string_view user, const kube::Pod& pod) {
+  if (CleansUp(user)) return true;
   // Without --use-service-account-credentials every controller has this name, the garbage collectors too. Only a
   // workload's own controller deletes pods that could wait.
   if (user == "system:kube-controller-manager" && pod.owner_kind != kube::kStatefulSets.kind &&

@@ -8,6 +8,8 @@
 // make its caller spin, and would save nothing.
 namespace ballast::gate {
 
+// Whether the caller only carries out a decision that has been made, as a kubelet or a garbage collector does.
+bool CleansUp(std::string_view user);
 // By what the request itself shows: who asks, and the state of the pod.
 bool IsExempt(std::string_view user, const kube::Pod& pod);
 

@@ -37,7 +37,7 @@ class Hearing {
       : disruption_(disruption),
         context_(context),
         now_(now),
-        deletes_(disruption.kind == Kind::kDelete || disruption.kind == Kind::kScaleDown) {}
+        deletes_(PurposeOf(disruption.kind) == api::Hold::Purpose::kDelete) {}
 
   void Ask(rules::Group& group) {
     if (deletes_ && group.quorum.OnDelete() == api::Deletes::kAllow) return;
@@ -97,6 +97,11 @@ class Hearing {
             fmt::format("no other node can take {} now, so group {} is a member short until {} takes pods again: {}",
                         member.name, group.Key(), *way.waits_for, way.why_no_other));
       }
+    }
+    if (const rules::Member* earlier = rules::AwaitedPredecessor(group, member)) {
+      verdict_.cautions.push_back(fmt::format(
+          "{} is not made again until {} is Ready, since its StatefulSet's podManagementPolicy is OrderedReady",
+          member.name, earlier->name));
     }
     // Before the budget, since an operator's budget may refuse the primary for as long as it is the primary.
     if (Note(group, member, rules::AwaitsSwitchover(group, member, now_))) {

@@ -30,6 +30,7 @@ struct Disruption {
   std::vector<PodRef> pods;  // for a scale-down, any one of the StatefulSet's
   bool dry_run = false;
   kube::StatefulSetPtr scaled;  // for a scale-down: the StatefulSet as it is to become
+  std::string claim;            // for the delete of a claim, which `pods` use
 };
 
 // What one group has against the loss of one pod.

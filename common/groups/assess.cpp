@@ -130,6 +130,9 @@ rules::Reading Read(const Facts& facts, bool by_guess) {
     if (reading.unknown) member.MarkUnknown("is in an unknown state");
   }
   reading.stopping |= facts.operator_object ? facts.operator_object->deleting : !spec.target_name.empty();
+  reading.stopping |= reading.OneWorkload() && std::ranges::any_of(reading.members, [](const Member& member) {
+                        return member.Outdated() && member.stateful_set->recreates;
+                      });
   if (spec.replicas) reading.desired_voters = spec.replicas;
   if (facts.sets.empty()) AddRemembered(facts, reading);
   // Shorter names first, so that db-10 follows db-9.
@@ -169,7 +172,7 @@ rules::Group AssessAs(const Facts& facts, std::optional<ProbeState> probe) {
 
 // `told` is null for a member that the status lacks.
 void Recall(const api::QuorumStatus& status, const api::MemberStatus* told, WallTime now, Member& member) {
-  if (member.health == Health::kUnknown) member.health = Health::kHealthy;
+  if (member.health == Health::kUnknown && !member.terminating_claim) member.health = Health::kHealthy;
   if (told == nullptr || (member.pod && told->uid != member.pod->uid))
     member.MarkUnknown("is newer than what the extender read at " + FormatTime(status.observed_at));
   if (told == nullptr) return;

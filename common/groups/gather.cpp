@@ -33,10 +33,15 @@ class Selection {
   const bool by_operator_;
 };
 
-void AddNodes(const Snapshot& cluster, profiles::Facts& facts) {
+void AddNodesAndClaims(const Snapshot& cluster, profiles::Facts& facts) {
   for (const kube::PodPtr& pod : facts.pods) {
     if (!pod->node.empty() && pod->phase != kube::Pod::Phase::kFinished && !facts.nodes.contains(pod->node))
       facts.nodes[pod->node] = cluster.Node(pod->node);
+    if (pod->node.empty()) continue;
+    for (const std::string& name : pod->claims) {
+      if (const auto claim = cluster.Find<kube::Claim>(pod->ns, name); claim && claim->deleting)
+        facts.terminating_claims.insert(name);
+    }
   }
 }
 
@@ -122,7 +127,7 @@ profiles::Facts FactsOf(const Snapshot& cluster, const api::GroupPtr& group, con
   for (const std::string& name : selection.Sets()) {
     if (kube::StatefulSetPtr set = cluster.Set(group->ns, name)) facts.sets.push_back(std::move(set));
   }
-  AddNodes(cluster, facts);
+  AddNodesAndClaims(cluster, facts);
   LookUpNeeds(cluster, facts);
   facts.report = cluster.ReportOf(*group);
   facts.holds = cluster.HoldsInForce(*group);
@@ -149,7 +154,7 @@ std::vector<profiles::Facts> GroupsOf(const Snapshot& cluster, const kube::PodPt
   for (profiles::Facts& facts : found) {
     std::erase_if(facts.pods, [&](const kube::PodPtr& other) { return other->name == pod->name; });
     facts.pods.push_back(pod);
-    AddNodes(cluster, facts);
+    AddNodesAndClaims(cluster, facts);
   }
   std::ranges::sort(found, {}, [](const profiles::Facts& facts) { return facts.group->name; });
   return found;

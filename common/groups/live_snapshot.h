@@ -17,7 +17,7 @@ namespace ballast::groups {
 // ReplicaGroups are always read before pods, nodes and operators' objects. common/gate/ledger.h says why.
 //
 // Budgets, claims, volumes, the nodes without members and the members' last answers are not read again. None of them
-// can release a voter. Not thread-safe.
+// can release a voter: the delete of a claim takes a hold, which outlasts the cache's delay. Not thread-safe.
 class LiveSnapshot final : public Overlay {
  public:
   // Whether to list a crowded namespace's written groups, in case the cache lacks one. It is the dearest read.

@@ -53,6 +53,10 @@ void AddPods(const Facts& facts, rules::Reading& reading) {
          .scaled_away = set != nullptr && ordinal && (*ordinal < first || *ordinal - first >= set->replicas),
          .claims = pod->claims,
          .stateful_set = set});
+    const auto claim = std::ranges::find_first_of(pod->claims, facts.terminating_claims);
+    if (claim == pod->claims.end() || pod->deleting) continue;
+    reading.members.back().terminating_claim = *claim;
+    reading.members.back().MarkUnknown(fmt::format("loses its data with its pod, as its claim {} was deleted", *claim));
   }
 }
 

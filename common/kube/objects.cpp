@@ -192,7 +192,15 @@ StatefulSet ParseStatefulSet(JsonView json) {
   set.names_node = !spec["template"]["spec"]["nodeName"].Text().empty();
   set.min_ready = IntOr(spec["minReadySeconds"], 0) * 1s;
   set.update_revision = json["status"]["updateRevision"].Text();
-  set.on_delete = spec["updateStrategy"]["type"].Text() == "OnDelete";
+  const JsonView strategy = spec["updateStrategy"];
+  set.on_delete = strategy["type"].Text() == "OnDelete";
+  set.recreates = strategy["type"].Text() == "Recreate";
+  set.ordered = spec["podManagementPolicy"].Text() != "Parallel";
+  // Without a rollingUpdate block the controller goes by its count of old pods, which leaves out the one that has gone.
+  if (strategy["type"].Text() == "RollingUpdate") {
+    set.held_back = strategy["rollingUpdate"] ? IntOr(strategy["rollingUpdate"]["partition"], 0)
+                                              : std::max(IntOr(json["status"]["currentReplicas"], 0), 1) - 1;
+  }
   set.observed = json["status"]["observedGeneration"].Int().value_or(0) >= set.generation;
   if (const JsonView owner = json["metadata"]["ownerReferences"].At(0))
     set.owner = owner["kind"].String() + " " + owner["name"].String();

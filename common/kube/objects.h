@@ -89,11 +89,18 @@ struct StatefulSet : Object {
   std::string update_revision;
   std::vector<std::string> images;  // of its containers, without registry, path, tag and digest: "postgres"
   bool on_delete = false;           // its updateStrategy
+  bool recreates = false;           // that too: it stops every pod before it makes a new one
+  bool ordered = true;              // it makes a pod only once all before it are Ready
+  int held_back = 0;                // so many of its first pods come back from the old template
   bool observed = true;             // update_revision belongs to the current template
   std::string owner;                // "Kind name"; empty for none
 
   // Whether its pod was made from an earlier template.
   bool Outdates(const Pod& pod) const;
+  // Whether that pod would be made from the earlier template again.
+  bool HoldsBack(const Pod& pod) const {
+    return Outdates(pod) && pod.Ordinal().value_or(0) - first_ordinal < held_back;
+  }
   bool Runs(std::string_view image) const;
 };
 

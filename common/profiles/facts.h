@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct Facts {
   std::vector<kube::PodPtr> pods;                           // its members
   std::vector<kube::StatefulSetPtr> sets;                   // those that make them
   std::map<std::string, kube::NodePtr, std::less<>> nodes;  // of the pods; null for a node that does not exist
+  std::set<std::string> terminating_claims;                 // of the pods
   OperatorObjectPtr operator_object;                        // null if there is none
   ReportPtr report;                                         // null if the members have not been asked
   std::vector<api::Hold> holds;                             // those that have not lapsed

@@ -20,6 +20,12 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: The group {{ $labels.namespace }}/{{ $labels.group }} has too few healthy voters.
+  - alert: BallastClaimTerminating
+    expr: max by (namespace, group) (ballast_group_condition{condition="ClaimsKept", status="false"})
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: A claim of the group {{ $labels.namespace }}/{{ $labels.group }} was deleted, and goes when its pod does.
   - alert: BallastQuorumUnknown
     expr: max by (namespace, group) (ballast_group_condition{condition="Quorate", status="unknown"})
     for: 10m

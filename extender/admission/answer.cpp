@@ -10,7 +10,10 @@ namespace {
 using Kind = gate::Disruption::Kind;
 
 std::string Explain(const gate::Disruption& disruption, const kube::Pod& pod, const gate::GroupRefusal& standing) {
-  if (disruption.kind != Kind::kScaleDown) return rules::ExplainEviction(pod, standing.refusal, standing.override);
+  if (disruption.kind != Kind::kScaleDown) {
+    return (disruption.claim.empty() ? "" : fmt::format("{} holds a member's data, and ", disruption.claim)) +
+           rules::ExplainEviction(pod, standing.refusal, standing.override);
+  }
   return fmt::format("{} cannot be scaled to {} now: {}. To override Ballast, {}. Reason: {}", disruption.scaled->name,
                      disruption.scaled->replicas, standing.refusal.message, standing.override.Advice("the StatefulSet"),
                      Name(standing.refusal.reason));
@@ -21,9 +24,9 @@ std::string Explain(const gate::Disruption& disruption, const kube::Pod& pod, co
 Admission Answer(const gate::Disruption& disruption, const kube::Pod& pod, const gate::Verdict& verdict) {
   if (const gate::GroupRefusal* standing = verdict.Standing())
     return Admission::Refuse(kTryAgain, Explain(disruption, pod, *standing));
-  const char* what = disruption.kind == Kind::kEviction ? "eviction"
-                     : disruption.kind == Kind::kDelete ? "delete"
-                                                        : "scale-down";
+  const char* what = disruption.kind == Kind::kEviction    ? "eviction"
+                     : disruption.kind == Kind::kScaleDown ? "scale-down"
+                                                           : "delete";
   Admission admission{.warnings = verdict.cautions};
   for (const gate::GroupRefusal& each : verdict.refusals) {
     // A budget's refusal is the API server's to give.
@@ -38,7 +41,7 @@ Admission Answer(const gate::Disruption& disruption, const kube::Pod& pod, const
 gate::Verdict CannotCheck(const groups::Snapshot& cache, const gate::Disruption& disruption, const kube::Pod& pod,
                           const Error& error) {
   const bool evicts = disruption.kind == Kind::kEviction;
-  // A delete is refused only where that was asked for.
+  // The delete of a pod that is in no known group goes ahead.
   gate::GroupRefusal unknown{
       .refusal = {rules::Reason::kStateUnknown, "Ballast cannot check its quorum: " + error.message},
       .only_warns = !evicts,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/api/names.h"
 #include "common/gate/exemptions.h"
 #include "common/groups/live_snapshot.h"
 #include "common/groups/workloads.h"
@@ -57,9 +58,9 @@ gate::Verdict DecideRemoval(const GuardContext& context, const gate::Disruption&
                             MonoTime deadline) {
   Result<gate::Verdict> verdict = context.approvals.Decide(disruption, deadline);
   // The pod itself shows this much, even when nothing else can be read.
-  const bool deletes = disruption.kind == gate::Disruption::Kind::kDelete;
-  if (!verdict && deletes && (!pod.ready || pod.marked_for_disruption || gate::IsBeingTakenDown(context.view, pod)))
-    return {};
+  const bool deletes = disruption.kind != gate::Disruption::Kind::kScaleDown;
+  const bool down = disruption.claim.empty() && (!pod.ready || pod.marked_for_disruption);
+  if (!verdict && deletes && (down || gate::IsBeingTakenDown(context.view, pod))) return {};
   if (!verdict) return CannotCheck(context.view, disruption, pod, verdict.error());
   if (verdict->refusals.empty() || !deletes) return *verdict;
 
@@ -74,6 +75,49 @@ gate::Verdict DecideRemoval(const GuardContext& context, const gate::Disruption&
   return *verdict;
 }
 
+// Whether the kubelet answers this update of a pod by restarting a container.
+bool Restarts(const Review& review) {
+  return std::ranges::any_of(review.object["spec"]["containers"].Items(), [&](JsonView after) {
+    const JsonView before = review.old_object["spec"]["containers"].Find("name", after["name"].Text());
+    const auto resized = [&](JsonView policy) {
+      const auto differs = [&, resource = policy["resourceName"].Text()](const char* part) {
+        return after["resources"][part][resource].Text() != before["resources"][part][resource].Text();
+      };
+      return policy["restartPolicy"].Text() == "RestartContainer" && (differs("requests") || differs("limits"));
+    };
+    return after["image"].Text() != before["image"].Text() ||
+           std::ranges::any_of(after["resizePolicy"].Items(), resized);
+  });
+}
+
+Admission AdmitClaimDelete(const GuardContext& context, const Review& review) {
+  const kube::Claim claim = kube::ParseClaim(review.old_object);
+  if (claim.deleting || gate::CleansUp(review.user)) return {};
+  gate::Disruption disruption{
+      .kind = gate::Disruption::Kind::kClaimDelete, .dry_run = review.dry_run, .claim = claim.name};
+  kube::PodPtr member;
+  for (const kube::PodPtr& pod : context.view.All<kube::Pod>(review.ns)) {
+    // A claim that has never had a volume holds nothing.
+    if (std::ranges::count(pod->claims, claim.name) == 0 || (pod->node.empty() && claim.volume.empty()) ||
+        KeysOfGroupsWith(context, pod, review.deadline).empty())
+      continue;
+    disruption.pods.push_back({pod->ns, pod->name});
+    member = pod;
+  }
+  if (!member) return {};
+  const gate::Verdict verdict = DecideRemoval(context, disruption, *member, review.deadline);
+  Admission admission = Answer(disruption, *member, verdict);
+  if (!review.dry_run) context.reporter.Judged(Action::kDelete, *member, verdict, admission.message);
+  return admission;
+}
+
+Admission BeforeLoading(const Review& review) {
+  const kube::Pod pod = kube::ParsePod(review.old_object);
+  const bool waits = pod.annotations.Has(api::kGuardedAnnotation) && pod.ready && !pod.marked_for_disruption &&
+                     !pod.annotations.Has(api::kOverrideAnnotation) && !gate::IsExempt(review.user, pod);
+  return waits ? Admission::Refuse(kTryAgain, "Ballast has not read the cluster yet, so try again") : Admission();
+}
+
 Admission WarnOfGroups(const View& view, const std::string& class_name) {
   std::vector<std::string> keys;
   for (const api::GroupPtr& group : view.Cached().groups.By(view.Cached().groups_by_class, class_name))
@@ -84,17 +128,21 @@ Admission WarnOfGroups(const View& view, const std::string& class_name) {
     return {.warnings = {fmt::format("these groups will have only the rules of Cozystack's class {}: {}", class_name,
                                      JoinSome(std::move(keys)))}};
   return {.warnings = {fmt::format(
-              "SchedulingClass {} is in use. Until it exists again, no member of these groups can be evicted, "
-              "new ones wait, and its quorum.deletes no longer applies: {}",
+              "SchedulingClass {} is in use. Until it exists again, no healthy member of these groups can be evicted "
+              "or deleted, and new ones wait: {}",
               class_name, JoinSome(std::move(keys)))}};
 }
 
 }  // namespace
 
 Admission AdmitDelete(const GuardContext& context, const Review& review) {
-  // Until the cluster has been read this replica is as good as down, and the webhook is then skipped.
-  if (!context.view.Cached().Loaded()) return {};
+  // Until the cluster has been read this replica is as good as down, and answers as its webhooks then would.
+  if (!context.view.Cached().Loaded())
+    return review.resource == kube::kPods.plural ? BeforeLoading(review) : Admission();
   if (review.resource == kube::kSchedulingClasses.plural) return WarnOfGroups(context.view, review.name);
+  if (review.resource == kube::kClaims.plural) return AdmitClaimDelete(context, review);
+  const bool updates = review.operation == Operation::kUpdate;
+  if (updates && !Restarts(review)) return {};
   kube::Pod parsed = context.view.Profiles().ParsePod(review.old_object);
   parsed.ns = review.ns;
   const auto pod = std::make_shared<const kube::Pod>(std::move(parsed));
@@ -105,7 +153,7 @@ Admission AdmitDelete(const GuardContext& context, const Review& review) {
   Admission admission = Answer(disruption, *pod, verdict);
   if (review.dry_run) return admission;
   context.reporter.Judged(Action::kDelete, *pod, verdict, admission.message);
-  if (const gate::GroupRefusal* standing = verdict.Standing())
+  if (const gate::GroupRefusal* standing = verdict.Standing(); standing != nullptr && !updates)
     context.waker.Refused(*pod, standing->group, review.user.starts_with("system:"));
   return admission;
 }
@@ -115,7 +163,8 @@ std::optional<http::Response> PassDeleteAtOnce(const View& view, const http::Req
   if (!review || review->resource != kube::kPods.plural || review->ns.empty() || !review->old_object.IsObject())
     return std::nullopt;
   const kube::Pod pod = view.Profiles().ParsePod(review->old_object);
-  if (!groups::PossibleOwners(view.Profiles(), pod).empty() || !view.GroupsSelecting(review->ns, pod.labels).empty())
+  if (pod.annotations.Has(api::kGuardedAnnotation) || !groups::PossibleOwners(view.Profiles(), pod).empty() ||
+      !view.GroupsSelecting(review->ns, pod.labels).empty())
     return std::nullopt;
   return http::JsonResponse(ReviewReply(*review, {}));
 }

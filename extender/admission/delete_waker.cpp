@@ -18,9 +18,8 @@ constexpr Duration kUnanswered = 10s;
 
 }  // namespace
 
-DeleteWaker::DeleteWaker(Caches& caches, View& view, Approvals& approvals, kube::Client api)
+DeleteWaker::DeleteWaker(Caches& caches, View& view, kube::Client api)
     : view_(view),
-      approvals_(approvals),
       api_(std::move(api)),
       queue_("wake rollouts", [this](const std::string& key) { return Reconsider(key); }) {
   view.OnGroupChange([this](const std::string& group) {
@@ -66,14 +65,10 @@ bool DeleteWaker::InGuardedRollout(const kube::Pod& pod) const {
   return set && set->Outdates(pod) && std::ranges::any_of(view_.GroupsSelecting(pod.ns, pod.labels), refuses);
 }
 
-bool DeleteWaker::WouldBeAllowed(const kube::PodPtr& pod) {
+// By what the members last said. To ask them afresh would keep the deletes that mend the group waiting in line.
+bool DeleteWaker::WouldBeAllowed(const kube::PodPtr& pod) const {
   const gate::Disruption disruption{gate::Disruption::Kind::kDelete, {{pod->ns, pod->name, pod->uid}}, true};
   const std::vector<profiles::Facts> found = groups::GroupsOf(view_, pod);
-  // What members last said can be seconds old.
-  if (std::ranges::any_of(found, [](const profiles::Facts& facts) { return profiles::AsksMembers(facts); })) {
-    const auto verdict = approvals_.Decide(disruption, MonoNow() + 5s);
-    return verdict && verdict->Standing() == nullptr;
-  }
   std::vector<rules::Group> groups(found.size());
   std::ranges::transform(found, groups.begin(), groups::Assess);
   return gate::Judge(disruption, groups, {}, view_.Now()).Standing() == nullptr;

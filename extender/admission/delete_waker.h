@@ -7,7 +7,7 @@
 
 #include "common/base/mutex.h"
 #include "common/base/work_queue.h"
-#include "extender/cluster/approvals.h"
+#include "extender/cluster/view.h"
 
 namespace ballast::extender {
 
@@ -16,7 +16,7 @@ namespace ballast::extender {
 // as the delete would be allowed. Thread-safe.
 class DeleteWaker {
  public:
-  DeleteWaker(Caches& caches, View& view, Approvals& approvals, kube::Client api);
+  DeleteWaker(Caches& caches, View& view, kube::Client api);
 
   void Start() { queue_.Start(4); }
   void Stop() { queue_.Stop(); }
@@ -38,12 +38,11 @@ class DeleteWaker {
 
   void OnNewPod(const kube::Pod& pod);
   WorkQueue::Outcome Reconsider(const std::string& key);
-  bool WouldBeAllowed(const kube::PodPtr& pod);
+  bool WouldBeAllowed(const kube::PodPtr& pod) const;
   bool InGuardedRollout(const kube::Pod& pod) const;
   WorkQueue::Outcome Forget(const std::string& key);
 
   const View& view_;
-  Approvals& approvals_;
   const kube::Client api_;
   mutable Mutex mutex_;
   std::map<std::string, Waiting> waiting_ GUARDED_BY(mutex_);  // by pod key

@@ -2,6 +2,7 @@
 
 #include "extender/admission/delete_waker.h"
 #include "extender/admission/review.h"
+#include "extender/cluster/approvals.h"
 #include "extender/reporting/reporter.h"
 #include "extender/scheduler/offers.h"
 
@@ -22,9 +23,9 @@ struct GuardContext {
 Admission AdmitEviction(const GuardContext& context, const Review& review);
 gate::Disruption EvictionIn(const Review& review);
 
-// /admit/delete and /admit/scale: put a pod's delete, or a StatefulSet's scale-down, to the gate under quorum.deletes.
-// They share their holds with evictions. A pod that the caches show in no group costs no call. The delete of a
-// SchedulingClass only ever gets a warning.
+// /admit/delete, /admit/restart and /admit/scale: put the delete of a pod or its claim, an update that restarts a pod,
+// or a StatefulSet's scale-down to the gate, under quorum.deletes. They share their holds with evictions. A pod that
+// the caches show in no group costs no call. The delete of a SchedulingClass only ever gets a warning.
 Admission AdmitDelete(const GuardContext& context, const Review& review);
 Admission AdmitScale(const GuardContext& context, const Review& review);
 // The reply to the delete of a pod that can be in no group. So such pods never wait behind members' approvals.

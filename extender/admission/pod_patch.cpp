@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "common/api/names.h"
 #include "common/base/json.h"
@@ -32,17 +33,47 @@ void Append(Json& list, Json item) {
   if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(std::move(item));
 }
 
+Json NameRequirement(const char* op, const std::string& node) {
+  return {{"key", "metadata.name"}, {"operator", op}, {"values", Json::array({node})}};
+}
+
+// A pod's matchFields take one value each, so a term with more becomes several terms or requirements.
+Json WithSingleFields(const std::vector<JsonView>& terms) {
+  Json all = Json::array();
+  for (const JsonView term : terms) {
+    Json base = ToJson(term);
+    base.erase("matchFields");
+    std::optional<std::set<std::string>> allowed;
+    for (const JsonView field : term["matchFields"].Items()) {
+      const bool in = field["operator"].Text() == "In";
+      std::set<std::string> names;
+      for (const std::string& name : field["values"].Strings()) {
+        if (!in) Append(base["matchFields"], NameRequirement("NotIn", name));
+        if (!allowed || allowed->contains(name)) names.insert(name);
+      }
+      if (in) allowed = std::move(names);
+    }
+    // A term without requirements matches no node.
+    if (!allowed || allowed->empty()) all.push_back(allowed ? Json::object() : base);
+    for (const std::string& name : allowed.value_or(std::set<std::string>()))
+      Append(all.emplace_back(base)["matchFields"], NameRequirement("In", name));
+  }
+  return all;
+}
+
 // Terms are alternatives, so both lists hold where some pair of their terms does.
-Json BothHold(const Json& pod_terms, JsonView class_terms) {
-  if (pod_terms.empty()) return ToJson(class_terms);
+Json BothHold(const Json& pod_terms, const Json& class_terms) {
+  if (pod_terms.empty()) return class_terms;
   Json terms = Json::array();
   for (const Json& pod_term : pod_terms) {
-    for (const JsonView class_term : class_terms.Items()) {
+    for (const Json& class_term : class_terms) {
+      const auto requirements = [&](const char* field) { return class_term.value(field, Json::array()); };
       // A term without requirements matches no node, and must not begin to.
-      if (pod_term.empty() || (!class_term["matchExpressions"].At(0) && !class_term["matchFields"].At(0))) continue;
+      if (pod_term.empty() || (requirements("matchExpressions").empty() && requirements("matchFields").empty()))
+        continue;
       Json term = pod_term;
       for (const char* field : {"matchExpressions", "matchFields"}) {
-        for (const JsonView requirement : class_term[field].Items()) Append(term[field], ToJson(requirement));
+        for (const Json& requirement : requirements(field)) Append(term[field], requirement);
       }
       Append(terms, std::move(term));
     }
@@ -53,7 +84,18 @@ Json BothHold(const Json& pod_terms, JsonView class_terms) {
 // An empty selector is left alone: it means every pod.
 Json Filled(JsonView term, const Json& siblings) {
   Json filled = ToJson(term);
-  if (!term["labelSelector"] && !siblings.is_null()) filled["labelSelector"] = siblings;
+  if (term["labelSelector"] || siblings.is_null()) return filled;
+  Json& selector = filled["labelSelector"] = siblings;
+  // The API server adds these keys to the selector, and refuses a pod that has one twice.
+  for (const char* list : {"matchLabelKeys", "mismatchLabelKeys"}) {
+    for (const std::string& key : term[list].Strings()) {
+      if (selector.contains("matchLabels")) selector["matchLabels"].erase(key);
+      if (selector.contains("matchExpressions")) {
+        std::erase_if(selector["matchExpressions"].get_ref<Json::array_t&>(),
+                      [&](const Json& each) { return each.at("key") == key; });
+      }
+    }
+  }
   return filled;
 }
 
@@ -71,10 +113,13 @@ void MergeClass(Json& spec, JsonView rules, const Json& siblings) {
   for (const auto& [key, value] : rules["nodeSelector"].Fields()) spec["nodeSelector"][std::string(key)] = value.Text();
   if (const JsonView terms = rules["nodeAffinity"][kRequired]["nodeSelectorTerms"]; terms.At(0)) {
     Json& own = spec["affinity"]["nodeAffinity"][kRequired]["nodeSelectorTerms"];
-    own = BothHold(own, terms);
+    own = BothHold(own, WithSingleFields(terms.Items()));
   }
-  for (const JsonView preference : rules["nodeAffinity"][kPreferred].Items())
-    Append(spec["affinity"]["nodeAffinity"][kPreferred], ToJson(preference));
+  for (const JsonView weighted : rules["nodeAffinity"][kPreferred].Items()) {
+    for (const Json& term : WithSingleFields({weighted["preference"]}))
+      Append(spec["affinity"]["nodeAffinity"][kPreferred],
+             {{"weight", ToJson(weighted["weight"])}, {"preference", term}});
+  }
   for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
     for (const JsonView term : rules[kind][kRequired].Items())
       Append(spec["affinity"][kind][kRequired], Filled(term, siblings));

@@ -20,7 +20,13 @@ View::View(Caches& caches, const profiles::Registry& registry)
   caches.nodes.OnChange([this](const auto& before, const auto& after) { OnNode(before, after); });
   caches.pods.OnChange([this](const auto& before, const auto& after) { Announce(membership_.Update(before, after)); });
   caches.sets.OnChange([this](const auto& before, const auto& after) { Announce(membership_.Update(before, after)); });
-  caches.claims.OnChange([this](const auto&, const auto&) { Announce({}); });
+  caches.claims.OnChange([this](const auto& before, const auto& after) {
+    std::set<std::string> groups;
+    if ((before && before->deleting) != (after && after->deleting)) {
+      for (const api::GroupPtr& group : caches_.groups.All((after ? after : before)->ns)) groups.insert(group->Key());
+    }
+    Announce(groups);
+  });
   for (auto* classes : {&caches.classes, &caches.cozystack_classes}) {
     classes->OnChange([this](const auto& before, const auto& after) {
       for (const api::GroupPtr& group : caches_.groups.By(caches_.groups_by_class, (after ? after : before)->name))

@@ -153,8 +153,16 @@ class StatusController final : public Controller {
                                     api::StatusPatch(*stored, {quorum, *holds, conditions}));
     if (!written) return written.error().NotFound() ? WorkQueue::Done() : written.error();
     AnnounceQuorum(*stored, conditions);
+    AnnounceClaims(*stored, conditions);
     if (pace == Pace::kRoutine) SleepFor(kRoutineGap, {});
     return RequeueAfter(group);
+  }
+
+  void AnnounceClaims(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions) {
+    const api::Condition* was = before.FindCondition(rules::kClaimsCondition);
+    const auto is = std::ranges::find(conditions, rules::kClaimsCondition, &api::Condition::type);
+    if (is->status == false && (was == nullptr || was->message != is->message))
+      events_.Warning(kube::kReplicaGroups, before, is->reason, is->message);
   }
 
   void AnnounceQuorum(const api::ReplicaGroup& before, const std::vector<api::Condition>& conditions) {

@@ -70,6 +70,19 @@ tests:
     expr: ALERTS{alertstate="firing"}
     exp_samples:
     - {value: 1, labels: 'ALERTS{alertname="BallastDrainBlocked", alertstate="firing", severity="warning", namespace="shop", group="db", pod="db-1"}'}
+- name: a claim that was deleted under its pod
+  interval: 1m
+  input_series:
+  - {series: 'ballast_leader', values: 1x600}
+  - {series: 'ballast_group_condition{namespace="shop", group="db", condition="ClaimsKept", status="false"}', values: 1x20}
+  promql_expr_test:
+  - eval_time: 4m
+    expr: ALERTS{alertstate="firing"}
+    exp_samples: []
+  - eval_time: 6m
+    expr: ALERTS{alertstate="firing"}
+    exp_samples:
+    - {value: 1, labels: 'ALERTS{alertname="BallastClaimTerminating", alertstate="firing", severity="critical", namespace="shop", group="db"}'}
 - name: a rollout that keeps waiting, in a group that no node suits
   interval: 1m
   input_series:

@@ -118,8 +118,8 @@ void ProbeOnePod(const profiles::Profile& profile, std::string_view input, bool 
   const int healthy = status.healthy_voters.value_or(0);
   Require(healthy <= (ready ? 1 : 0), "no reply makes a healthy voter of anything but a Ready pod");
   Require(status.disruptions_allowed == 0, "no reply releases a member that the group needs");
-  const bool reads_json =
-      profile.name == "etcd" || (profile.newer && profile.name != "valkey" && profile.name != "written");
+  const bool reads_json = profiles::NeedsAnswers(facts) && profile.name != "patroni" && profile.name != "valkey" &&
+                          profile.name != "written";
   if (reads_json && input.find('{') == std::string_view::npos)
     Require(healthy == 0, "an unreadable reply is not health");
 }
@@ -137,8 +137,10 @@ void ApplicationProfile(std::string_view input) {
   const auto spec = JsonDocument::Parse(input.substr(0, end));
   // An author who writes the password into a profile did not get it from the Secret.
   if (!spec || spec->Root().Dump().find(kPassword) != std::string::npos) return;
-  ProbeOnePod(profiles::ProfileFrom("written", api::ParseApplicationSpec(spec->Root())),
-              input.substr(std::min(end + 1, input.size())), true);
+  const auto object = JsonDocument::Parse(R"({"metadata":{"name":"written"},"spec":)" + spec->Root().Dump() + "}");
+  if (!object) return;
+  ProbeOnePod(profiles::ParseApplicationProfile(object->Root()).profile, input.substr(std::min(end + 1, input.size())),
+              true);
 }
 
 void ValkeyWire(std::string_view input) { ProbeOnePod(*BuiltInProfiles().Find("valkey"), input, true); }

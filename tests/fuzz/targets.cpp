@@ -6,7 +6,7 @@
 #include "agent/rules/resize.h"
 #include "common/kube/quantity.h"
 #include "common/kube/watch/watch_stream.h"
-#include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/override.h"
 #include "extender/admission/pod_patch.h"
 #include "extender/admission/review.h"
 #include "extender/scheduler/protocol.h"

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/base/yaml.h"
 #include "tests/lab/await.h"
+#include "tests/lab/paths.h"
 
 namespace ballast::lab {
 namespace {
@@ -119,11 +122,16 @@ void RegisterWebhooks(const Cluster& cluster, int port) {
                               R"('resize.topolvm.io/initial-resize-group-by' in object.metadata.annotations"}])";
   const std::string running =
       "\n  matchConditions: [{name: running, expression: '!has(oldObject.metadata.deletionTimestamp)'}]";
+  const std::string restarts =
+      "\n  matchConditions: [{name: restarts, expression: \"request.?subResource.orValue('') == 'resize' || "
+      "object.spec.containers.map(each, each.image) != oldObject.spec.containers.map(each, each.image)\"}]";
   const std::string briefly = "\n  timeoutSeconds: 3";
   const auto hook = [&](const std::string& name, const std::string& rule, const std::string& policy,
                         const std::string& scope) {
-    return Webhook(name, fmt::format("https://127.0.0.1:{}/admit/{}", port, name == "class" ? "delete" : name),
-                   EncodeBase64(cluster.Ca().Pem()), rule, policy, scope);
+    return Webhook(
+        name,
+        fmt::format("https://127.0.0.1:{}/admit/{}", port, name == "class" || name == "claim-delete" ? "delete" : name),
+        EncodeBase64(cluster.Ca().Pem()), rule, policy, scope);
   };
   const auto apply = [&](const kube::Resource& kind, const std::string& hooks) {
     cluster.Apply(fmt::format("apiVersion: {}\nkind: {}\nmetadata: {{name: ballast}}\nwebhooks:{}{}", kind.api_version,
@@ -136,9 +144,26 @@ void RegisterWebhooks(const Cluster& cluster, int port) {
         hook("eviction", Rule("CREATE", "pods/eviction"), "Fail", enabled) +
             hook("binding", Rule("CREATE", "pods/binding, bindings"), "Ignore", enabled) +
             hook("delete", Rule("DELETE", "pods"), "Ignore", enabled + briefly + running) +
+            hook("claim-delete", Rule("DELETE", "persistentvolumeclaims"), "Ignore", enabled + briefly) +
+            hook("restart", Rule("UPDATE", "pods, pods/resize"), "Ignore", enabled + briefly + restarts) +
             hook("class", Rule("DELETE", "schedulingclasses", kube::kSchedulingClasses), "Ignore", briefly) +
             hook("scale", Rule("UPDATE", "statefulsets, statefulsets/scale", kube::kStatefulSets), "Ignore",
                  enabled + briefly));
+}
+
+void RegisterChartWebhooks(const Cluster& cluster) {
+  RemoveWebhooks(cluster);
+  const auto rendered = Must(ParseYaml(
+      Run({"helm", "template", "ballast", SourcePath("deploy/chart"), "--show-only=templates/webhooks.yaml"})));
+  Json configuration = ToJson(rendered.back().Root());
+  for (Json& hook : configuration["webhooks"]) {
+    const std::string path = hook["clientConfig"]["service"]["path"];
+    hook["clientConfig"] = {{"url", fmt::format("https://127.0.0.1:{}{}", kWebhookPort, path)},
+                            {"caBundle", EncodeBase64(cluster.Ca().Pem())}};
+  }
+  configuration["webhooks"].push_back(ToJson(Must(ParseYaml(Canary(kValidating))).at(0).Root().At(0)));
+  cluster.Apply(Dump(configuration));
+  Await("the webhooks to take effect", [&] { return InForce(cluster, kValidating); });
 }
 
 void RemoveWebhooks(const Cluster& cluster) {

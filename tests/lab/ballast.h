@@ -52,6 +52,8 @@ Service StartScheduler(const Cluster& cluster, const SchedulerOptions& options =
 // Points the webhooks at a loopback port, and waits until the API server calls them. They match more deletes and
 // updates than the chart's do, so that tests see the extender's own answer to those.
 void RegisterWebhooks(const Cluster& cluster, int port = kWebhookPort);
+// The validating webhooks exactly as the chart renders them by default, but for their address.
+void RegisterChartWebhooks(const Cluster& cluster);
 void RemoveWebhooks(const Cluster& cluster);
 
 }  // namespace ballast::lab

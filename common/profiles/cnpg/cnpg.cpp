@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/profiles/built_in.h"

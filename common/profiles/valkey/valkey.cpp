@@ -41,7 +41,7 @@ void ShowOneShard(const Facts& facts, rules::Reading& reading) {
   const api::PrimaryPolicy* policy = settings && settings->primary ? &*settings->primary : nullptr;
   const auto awaits_rollout = [&](const rules::Member& leader) {
     const bool enabled = settings && settings->rollout.value_or(api::RolloutPolicy()).enabled;
-    return enabled && leader.pod && leader.stateful_set && leader.stateful_set->Outdates(*leader.pod);
+    return enabled && leader.Outdated();
   };
   const auto urgency = [&](const rules::Member& leader) {
     const auto in_shard = [&](const auto& test) {

@@ -12,7 +12,7 @@ namespace {
 struct Excuses {
   bool down = false;             // restarting a broken member is how people repair a group
   bool scaled_away = false;      // that was judged when it was asked for
-  bool stopping = false;         // its operator has been told to stop the whole application
+  bool stopping = false;         // the whole application is meant to stop
   bool max_unavailable = false;  // the limit is on members that are meant to come back
 };
 constexpr auto kExcuses = std::to_array<Excuses>({
@@ -20,6 +20,7 @@ constexpr auto kExcuses = std::to_array<Excuses>({
     /* preemption */ {},
     /* delete     */ {.down = true, .scaled_away = true, .stopping = true},
     /* scale-down */ {.down = true, .scaled_away = true, .stopping = true, .max_unavailable = true},
+    /* claim      */ {.down = true, .scaled_away = true, .stopping = true},
 });
 
 // On a node that is not Ready, a container may be running and voting whatever its status says.
@@ -27,6 +28,12 @@ bool CostsNothing(const Member& member) {
   constexpr std::array kNotRunning{Health::kAbsent,      Health::kUnscheduled, Health::kSettingUp,
                                    Health::kTerminating, Health::kNodeGone,    Health::kStopped};
   return std::ranges::count(kNotRunning, member.health) > 0 || (member.pod && member.pod->owner_kind == "Job");
+}
+
+// A Job's pod only borrows a claim, or fills one that holds nothing yet.
+bool LosesData(const Member& member, Departure departure) {
+  return (departure == Departure::kClaimDelete || member.terminating_claim) && !member.scaled_away &&
+         member.health != Health::kSettingUp && !(member.pod && member.pod->owner_kind == "Job");
 }
 
 // Whether the need has a say in this member's departure.
@@ -96,6 +103,9 @@ std::optional<Shortfall> Margin::Against(Departure departure, Leaving leaving) c
     }
   }
   if (const auto reason = Unjudgeable(judged)) return Shortfall{*reason, judged.front()};
+  for (const Member* member : leaving) {
+    if (LosesData(*member, departure) && HasLastCopy(*member, leaving)) return Shortfall{Reason::kLastCopy, member};
+  }
   for (const auto& [need, member] : concerned) {
     if (auto shortfall = Keeps(need, *member, leaving)) return shortfall;
   }
@@ -124,6 +134,13 @@ std::optional<Reason> Margin::Unjudgeable(Leaving judged) const {
   }
   if (!tally_ && std::ranges::any_of(judged, &Member::votes)) return Reason::kSizeUnknown;
   return std::nullopt;
+}
+
+bool Margin::HasLastCopy(const Member& member, Leaving leaving) const {
+  return std::ranges::none_of(group_.members, [&](const Member& other) {
+    return !other.claims.empty() && other.shard == member.shard && group_.Counts(other) &&
+           std::ranges::count(leaving, &other) == 0;
+  });
 }
 
 int Margin::CountingAmong(Leaving leaving, std::size_t need) const {

@@ -11,8 +11,8 @@
 // all ask here. common/gate applies the answer to a request, and records what it approves.
 namespace ballast::rules {
 
-// A repair and a step of Ballast's own rollout are evictions.
-enum class Departure { kEviction, kPreemption, kDelete, kScaleDown };
+// A repair and a step of Ballast's own rollout are evictions. A restart in place is a delete.
+enum class Departure { kEviction, kPreemption, kDelete, kScaleDown, kClaimDelete };
 
 // All members of one group, in place.
 using Leaving = std::span<const Member* const>;
@@ -51,6 +51,7 @@ class Margin {
 
   const std::vector<std::size_t>& NeedsWith(const Member& member) const;
   std::optional<Reason> Unjudgeable(Leaving judged) const;
+  bool HasLastCopy(const Member& member, Leaving leaving) const;
   std::optional<Shortfall> Keeps(std::size_t need, const Member& member, Leaving leaving) const;
   std::optional<Shortfall> WithinOnePart(const Member& member, Leaving leaving) const;
   int CountingAmong(Leaving leaving, std::size_t need) const;

@@ -49,13 +49,14 @@ struct Member {
   bool likely_primary = false;  // will be the primary of a group that has none yet
   bool scaled_away = false;
   std::vector<std::string> claims;
-  bool electable = true;              // false for one that is never the primary, such as an arbiter
-  Problem unfit;                      // why it must not be promoted now: "is fenced"
-  std::optional<Lag> lag;             // none while unknown
-  std::optional<std::string> domain;  // under quorum.oneDomainAtATime; none while unknown
-  kube::StatefulSetPtr stateful_set;  // null if it has none
-  std::optional<WallTime> settles;    // set while it has been healthy for less than quorum.settleTime
-  std::optional<std::string> shard;   // none while unknown, and in a store that has none
+  std::optional<std::string> terminating_claim;  // whose data goes when its pod does
+  bool electable = true;                         // false for one that is never the primary, such as an arbiter
+  Problem unfit;                                 // why it must not be promoted now: "is fenced"
+  std::optional<Lag> lag;                        // none while unknown
+  std::optional<std::string> domain;             // under quorum.oneDomainAtATime; none while unknown
+  kube::StatefulSetPtr stateful_set;             // null if it has none
+  std::optional<WallTime> settles;               // set while it has been healthy for less than quorum.settleTime
+  std::optional<std::string> shard;              // none while unknown, and in a store that has none
   bool leads_shard = false;
 
   // A member is serving, down or unknown. One that is unknown does not count, and is not free to go either.
@@ -63,6 +64,7 @@ struct Member {
   bool Down() const { return !Healthy() && health != Health::kUnknown; }
   // Whether placement counts it. A learner is placed as the voter that it will be.
   bool TakesSeat() const { return votes || joining; }
+  bool Outdated() const { return pod && stateful_set && stateful_set->Outdates(*pod); }
   // Both keep a worse state that is already known.
   void MarkUnhealthy(std::string why);
   void MarkUnknown(std::string why);
@@ -106,7 +108,7 @@ struct Reading {
   std::vector<Need> needs;           // beside the quorum
   Objection unusable;                // the group or its class cannot be read, so nothing can be judged
   Problem unknown;                   // why its members' health cannot be known now; placement does not need it
-  bool stopping = false;             // its operator has been told to stop or remove it
+  bool stopping = false;             // its operator or its one workload means to stop all of it
   bool first_primary_is_a_race = false;
   Handover handover;
 

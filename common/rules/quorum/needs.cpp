@@ -55,9 +55,13 @@ bool Includes(const Need& need, const Member& member) {
 std::optional<Tally> Count(const Group& group) {
   const auto voters = group.Voters();
   if (!voters) return std::nullopt;
-  // One that serves without a vote, such as an observer, is no voter that has gone missing.
-  const int desired = group.desired_voters.value_or(0) -
-                      CountMembers(group, [](const Member& each) { return each.joining && each.Healthy(); });
+  // One that serves without a vote, such as an observer, is no voter that has gone missing. Nor is one that runs from
+  // a new template, which the voters must restart with before a static member list can include it.
+  const bool rolling = CountMembers(group, [](const Member& each) { return each.votes && each.Outdated(); }) > 0;
+  const int desired = group.desired_voters.value_or(0) - CountMembers(group, [&](const Member& each) {
+                        const bool waits = rolling && each.pod && each.pod->ready && !each.Outdated();
+                        return each.joining && (each.Healthy() || waits);
+                      });
   Tally tally{.voters = *voters, .size = std::max(*voters, desired), .quorum = group.min_healthy.Of(*voters)};
   tally.needed = group.min_healthy.Of(tally.size);
   tally.healthy = CountMembers(group, [](const Member& each) { return each.votes && each.Healthy(); });

@@ -99,10 +99,22 @@ api::Condition DeletesGuarded(const Group& group, WebhookCoverage coverage) {
     return Make(kDeletesCondition, false, "Allowed", "quorum.deletes is Allow");
   if (group.quorum.OnDelete() == api::Deletes::kWarn)
     return Make(kDeletesCondition, false, "WarnOnly",
-                "deletes and rollouts only get a warning; to refuse them, set quorum.deletes: Refuse with "
-                "quorum.enforcement: Enforce");
+                "deletes and rollouts only get a warning; to refuse them, remove Warn from quorum.deletes and "
+                "quorum.enforcement");
   return Make(kDeletesCondition, true, "Enforced",
               "deletes, rollouts and scale-downs that would cost the group its quorum are refused");
+}
+
+api::Condition ClaimsKept(const Group& group) {
+  std::vector<std::string> claims;
+  for (const Member& member : group.members) {
+    if (member.terminating_claim) claims.push_back(fmt::format("{} of {}", *member.terminating_claim, member.name));
+  }
+  if (claims.empty()) return Make(kClaimsCondition, true, "NoneDeleted", "no member's claim has been deleted");
+  return Make(kClaimsCondition, false, "ClaimTerminating",
+              fmt::format("these claims were deleted, and each goes when its pod does: {}. To keep the data, set "
+                          "persistentVolumeReclaimPolicy: Retain on the PersistentVolume",
+                          JoinSome(claims)));
 }
 
 api::Condition Admitted(const Group& group) {
@@ -212,6 +224,7 @@ std::vector<api::Condition> QuorumConditions(const Topology& topology, const Gro
     conditions = {Quorate(group, tally), Tolerant(topology, group, affinity_of, tally), Fragile(tally)};
   }
   conditions.push_back(Guarded(group, coverage.evictions));
+  conditions.push_back(ClaimsKept(group));
   const Problem unplaceable = NoNodeSuits(topology, group);
   conditions.insert(conditions.begin() + 1, unplaceable ? Make(kPlaceableCondition, false, "NoNodeSuits", *unplaceable)
                                                         : Make(kPlaceableCondition, true, "NodesExist",

@@ -13,6 +13,7 @@ inline constexpr std::string_view kQuorateCondition = "Quorate";
 inline constexpr std::string_view kTolerantCondition = "DomainTolerant";
 inline constexpr std::string_view kGuardedCondition = "Guarded";
 inline constexpr std::string_view kDeletesCondition = "DeletesGuarded";
+inline constexpr std::string_view kClaimsCondition = "ClaimsKept";
 inline constexpr std::string_view kPlaceableCondition = "Placeable";
 inline constexpr std::string_view kFragileCondition = "Fragile";
 inline constexpr std::string_view kAdmittedCondition = "MembersAdmitted";

@@ -27,8 +27,9 @@ std::string_view Name(Reason reason) {
                                                            "OfferNotTaken",
                                                            "NoWayBack",
                                                            "ApplicationObjects",
-                                                           "ShardWouldBeLost"});
-  static_assert(kNames.size() == static_cast<std::size_t>(Reason::kShardWouldBeLost) + 1);
+                                                           "ShardWouldBeLost",
+                                                           "LastCopy"});
+  static_assert(kNames.size() == static_cast<std::size_t>(Reason::kLastCopy) + 1);
   return kNames.at(static_cast<std::size_t>(reason));
 }
 

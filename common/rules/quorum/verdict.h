@@ -35,6 +35,7 @@ enum class Reason : std::uint8_t {
   kNoWayBack,
   kApplicationObjects,
   kShardWouldBeLost,
+  kLastCopy,
 };
 
 // "QuorumWouldBeLost" and so on.

@@ -62,6 +62,8 @@ class Teller {
             group_.Key(), shortfall_.division, member_.name, shortfall_.part.value_or("none"), WayOut());
       case Reason::kFragile:
         return Fragile();
+      case Reason::kLastCopy:
+        return LastCopy();
       case Reason::kNeededForRecovery:
         return fmt::format(
             "group {} {} its quorum of {} in {} ({}). {} {} but may still be running, and the group may need it to "
@@ -127,6 +129,16 @@ class Teller {
             : fmt::format("Add members, or {} to release one at a time", kAcceptOutage));
   }
 
+  std::string LastCopy() const {
+    const std::string cause = fmt::format("no other member of group {} is known to have a sound copy of its data{}",
+                                          group_.Key(), others_.empty() ? "" : " (" + others_ + ")");
+    if (!member_.terminating_claim) return cause + ". To remove the application, delete its workload first";
+    return fmt::format(
+        "its claim {} was deleted and goes when the pod does, and {}. Take a backup, or keep the PersistentVolume by "
+        "setting its persistentVolumeReclaimPolicy to Retain, and then override",
+        *member_.terminating_claim, cause);
+  }
+
   std::string Away() const {
     if (!others_.empty()) return others_;
     if (tally_.size > tally_.voters) return fmt::format("{} of its members have no vote", tally_.size - tally_.voters);
@@ -150,14 +162,11 @@ class Teller {
 
 // A StatefulSet replaces its pods in a fixed order, and may never reach the one that its new template would mend.
 std::string MendFirst(const Group& group, const Member& member) {
-  const auto outdated = [](const Member& each) {
-    return each.pod && each.stateful_set && each.stateful_set->Outdates(*each.pod);
-  };
-  if (!outdated(member)) return "";
+  if (!member.Outdated()) return "";
   const Margin margin(group);
   const auto broken = std::ranges::find_if(group.members, [&](const Member& other) {
-    return outdated(other) && other.votes && !other.Healthy() && !other.pod->deleting &&
-           !margin.Against(Departure::kDelete, std::array{&other});
+    return other.Outdated() && !other.stateful_set->HoldsBack(*other.pod) && other.votes && !other.Healthy() &&
+           !other.pod->deleting && !margin.Against(Departure::kDelete, std::array{&other});
   });
   if (broken == group.members.end()) return "";
   return fmt::format(". If the new pod template mends {0}, replace that pod first: kubectl delete pod -n {1} {0}",

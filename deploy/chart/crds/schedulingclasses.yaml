@@ -306,8 +306,9 @@ spec:
                     enum: [DoNotSchedule, ScheduleAnyway]
                   deletes:
                     description: >-
-                      What happens to a pod delete, a rollout's step or a scale-down that the group cannot spare. Warn (the
-                      default) allows it with a warning, an event and a metric. Refuse refuses it. Allow does not look.
+                      What happens to the delete of a pod or a claim, a restart, a rollout's step or a scale-down that the group
+                      cannot spare. Refuse is the default. Warn allows it with a warning, an event and a metric. Allow does
+                      not look.
                     type: string
                     enum: [Allow, Warn, Refuse]
                   settleTime:

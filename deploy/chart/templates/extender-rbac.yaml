@@ -29,7 +29,7 @@ rules:
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get, list, watch, patch]
-# Annotations wake a waiting member or rollout, and signal to autoscalers.
+# Annotations mark members, wake those that wait, and signal to autoscalers. extender-policy.yaml allows nothing else.
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, patch]

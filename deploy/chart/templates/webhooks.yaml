@@ -110,10 +110,12 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: Namespaced}
 {{- end }}
 {{- if .Values.webhooks.delete.enabled }}
-- {{ include "ballast.webhook" (list . "delete") | indent 2 | trim }}
-  {{- include "ballast.guardedNamespaces" . | nindent 2 }}
-  # These are never refused, so they need not wait for Ballast.
+{{- range $name := list "member-delete" "delete" }}
+{{- $closed := eq $name "member-delete" }}
+- {{ include "ballast.webhook" (list $ $name "delete") | replace "failurePolicy: Ignore" (ternary "failurePolicy: Fail" "failurePolicy: Ignore" $closed) | indent 2 | trim }}
+  {{- include "ballast.guardedNamespaces" $ | nindent 2 }}
   matchConditions:
+  # These are never refused, so they need not wait for Ballast.
   - name: running
     expression: "!has(oldObject.metadata.deletionTimestamp) && has(oldObject.spec.nodeName)"
   - name: not-cleaning-up
@@ -121,8 +123,31 @@ webhooks:
       !request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in
       ['namespace-controller', 'generic-garbage-collector', 'pod-garbage-collector', 'node-controller']
       .map(name, 'system:serviceaccount:kube-system:' + name))
+  # Only a sound member's delete fails closed. Where all controllers share one name, those that clean up are known by
+  # their propagationPolicy.
+  - name: {{ ternary "a-sound-member" "any-other-pod" $closed }}
+    expression: >-
+      {{ $closed }} == (oldObject.metadata.?annotations[?'ballast.dev/guarded'].hasValue() &&
+      !oldObject.metadata.?annotations[?'ballast.dev/allow-disruption-until'].hasValue() &&
+      oldObject.?status.?conditions.orValue([]).exists(each, each.type == 'Ready' && each.status == 'True') &&
+      !oldObject.status.conditions.exists(each, each.type == 'DisruptionTarget' && each.status == 'True') &&
+      !(request.userInfo.username == 'system:kube-controller-manager' && request.?options.?propagationPolicy.hasValue()))
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods], scope: Namespaced}
+{{- end }}
+- {{ include "ballast.webhook" (list . "claim-delete" "delete") | indent 2 | trim }}
+  {{- include "ballast.guardedNamespaces" . | nindent 2 }}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [persistentvolumeclaims], scope: Namespaced}
+- {{ include "ballast.webhook" (list . "restart" "delete") | replace "/admit/delete" "/admit/restart" | indent 2 | trim }}
+  {{- include "ballast.guardedNamespaces" . | nindent 2 }}
+  matchConditions:
+  - name: resized-or-new-image
+    expression: >-
+      request.?subResource.orValue('') == 'resize' ||
+      object.spec.containers.map(each, each.image) != oldObject.spec.containers.map(each, each.image)
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/resize], scope: Namespaced}
 - {{ include "ballast.webhook" (list . "class" "delete") | indent 2 | trim }}
   rules:
   - {apiGroups: [ballast.dev], apiVersions: [v1alpha1], operations: [DELETE], resources: [schedulingclasses], scope: Cluster}

@@ -117,9 +117,9 @@ TEST_F(ExplainCommand, SaysWhatADeleteWouldMeet) {
   StartSet("db", {3, "standard"});
   EXPECT_THAT(Explain("db-0"), Not(Contains(HasSubstr(" Delete"))));
   SetReady("db-1", "false");
-  EXPECT_THAT(Explain("db-0"), Contains("db-0 DeleteUnsafe"));
-  Apply(ClassYaml("standard", "quorum: {deletes: Refuse}"));
   EXPECT_THAT(Explain("db-0"), Contains("db-0 DeleteRefused"));
+  Apply(ClassYaml("standard", "quorum: {deletes: Warn}"));
+  EXPECT_THAT(Explain("db-0"), Contains("db-0 DeleteUnsafe"));
 }
 
 TEST_F(ExplainCommand, TellsBallastsPartFromTheSchedulers) {

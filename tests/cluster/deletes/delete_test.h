@@ -4,11 +4,11 @@
 
 namespace ballast::lab {
 
-// The class "guarded", which refuses deletes, and the StatefulSet db, which names it.
+// The class "guarded", which sets nothing, and the StatefulSet db, which names it.
 class DeleteTest : public WorkloadTest {
  protected:
   void SetQuorum(const std::string& fields) const { Apply(ClassYaml("guarded", "quorum: {" + fields + "}")); }
-  void StartDb(SetSpec set = {}, const std::string& quorum = "deletes: Refuse") const {
+  void StartDb(SetSpec set = {}, const std::string& quorum = "") const {
     SetQuorum(quorum);
     set.scheduling_class = "guarded";
     StartSet("db", set);

@@ -7,8 +7,8 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST_F(DeleteTest, ByDefaultADeleteThatCostsQuorumGoesAheadWithAWarning) {
-  StartDb({}, "");
+TEST_F(DeleteTest, UnderWarnADeleteThatCostsQuorumGoesAheadWithAWarning) {
+  StartDb({}, "deletes: Warn");
   AwaitCondition("db", "DeletesGuarded", "False", "WarnOnly");
   Break("db-1");
   const std::string uid = Uid("db-0");
@@ -28,7 +28,7 @@ TEST_F(DeleteTest, AllowSaysNothing) {
   EXPECT_EQ(WarningsOf({"scale", "statefulset/db", "--replicas=1"}), "");
 }
 
-TEST_F(DeleteTest, RefuseKeepsTheQuorumUntilItIsOverridden) {
+TEST_F(DeleteTest, AnEmptyClassKeepsTheQuorumUntilItIsOverridden) {
   StartDb();
   AwaitCondition("db", "DeletesGuarded", "True");
   Break("db-1");
@@ -92,13 +92,46 @@ TEST_F(DeleteTest, AMemberThatHasJustReturnedReleasesNoOther) {
   EXPECT_THAT(Evict("db-0"), IsRefusedWith("db-1 is within its settleTime until"));
   EXPECT_THAT(TryDelete("db-0"), IsRefusedWith("settleTime"));
 
-  SetQuorum("deletes: Refuse, settleTime: 3s");
+  SetQuorum("settleTime: 3s");
   SetReady("db-1", "false");
   SetReady("db-1", "true");
   const WallTime returned =
       *ParseTime(Get(kube::kPods, "db-1")["status"]["conditions"].Find("type", "Ready")["lastTransitionTime"].Text());
   Await("the delete", [&] { return static_cast<bool>(TryDelete("db-0")); });
   EXPECT_GE(WallNow(), returned + 3s);
+}
+
+TEST_F(DeleteTest, ANewImageOrAResizeThatRestartsAMemberIsJudgedAsItsDelete) {
+  SetQuorum("");
+  Apply(GroupYaml("db", "className: guarded, replicas: 3"));
+  for (const char* node : {"a1", "b1", "c1"}) {
+    Apply(fmt::format(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: db-{0}, labels: {{app: db}}}}, spec: {{nodeName: {0}, "
+        "containers: [{{name: main, image: one, resources: {{requests: {{cpu: 1m, memory: 1Mi}}}}, resizePolicy: "
+        "[{{resourceName: memory, restartPolicy: RestartContainer}}]}}]}}}}",
+        node));
+  }
+  AwaitHealthy("db", 3);
+  const auto change = [&](const std::string& pod, const std::string& field, const char* value, const char* part = "") {
+    return Api().Patch(Named(kube::kPods, pod, part),
+                       fmt::format(R"([{{"op":"replace","path":"/spec/containers/0/{}","value":"{}"}}])", field, value),
+                       kube::PatchType::kJson);
+  };
+  EXPECT_THAT(change("db-a1", "image", "two"), IsAllowed());
+  EXPECT_THAT(change("db-b1", "image", "two"), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(change("db-b1", "resources/requests/memory", "2Mi", "resize"), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(change("db-b1", "resources/requests/cpu", "2m", "resize"), IsAllowed());
+}
+
+TEST_F(DeleteTest, TheTermsOfAClassNeverMakeAPodInvalid) {
+  Apply(ClassYaml("guarded",
+                  "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: "
+                  "[{key: metadata.name, operator: In, values: [a1, b1, c1]}, {key: metadata.name, operator: NotIn, "
+                  "values: [x, y1]}]}]}}, podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+                  "[{topologyKey: kubernetes.io/hostname, matchLabelKeys: [app]}]}"));
+  StartSet("db", {.scheduling_class = "guarded"});
+  EXPECT_THAT((std::vector{NodeOf("db-0"), NodeOf("db-1"), NodeOf("db-2")}),
+              testing::UnorderedElementsAre("a1", "b1", "c1"));
 }
 
 TEST_F(DeleteTest, DeletingAClassInUseNamesItsGroups) {
@@ -109,10 +142,9 @@ TEST_F(DeleteTest, DeletingAClassInUseNamesItsGroups) {
               testing::AllOf(HasSubstr("is in use"), HasSubstr(ns + "/db")));
 }
 
-TEST_F(DeleteTest, AHungOrDeadBallastBlocksNoDelete) {
-  StartDb({.pod = {.annotations = kLingers}});
-  Break("db-1");
-  ASSERT_THAT(TryDelete("db-0"), IsRefusedFor("QuorumWouldBeLost"));
+TEST_F(DeleteTest, UnderWarnAHungOrDeadBallastBlocksNoDelete) {
+  StartDb({.pod = {.annotations = kLingers}}, "deletes: Warn");
+  RegisterChartWebhooks(TheCluster());
   extender->Signal(SIGSTOP);
   EXPECT_THAT(TryDelete("db-0"), IsAllowed());
   extender->Stop(SIGKILL);

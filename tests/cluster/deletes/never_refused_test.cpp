@@ -36,7 +36,7 @@ TEST_F(NeverRefusedTest, AnUnhealthyMemberEvenWithoutQuorum) {
 }
 
 TEST_F(NeverRefusedTest, APodThatIsFinishedOrHasNoNode) {
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   Apply(GroupYaml("db", "className: guarded, replicas: 3"));
   Apply(PodYaml("db-0", {.app = "db", .spec = "nodeName: a1"}));
   Apply(PodYaml("db-1", {.app = "db", .spec = "nodeName: b1"}));
@@ -72,7 +72,7 @@ TEST_F(NeverRefusedTest, TheGarbageCollectorOfPodsWhoseNodeIsGone) {
 }
 
 TEST_F(NeverRefusedTest, HelmUninstall) {
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   const Folder chart;
   chart.Write("Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
   chart.Write("templates/db.yaml",
@@ -100,7 +100,7 @@ class ByAnyNameTest : public NeverRefusedTest, public testing::WithParamInterfac
 
   // A written group, since nothing else makes a Deployment's pods members.
   void StartDegradedDeployment() {
-    SetQuorum("deletes: Refuse");
+    SetQuorum("");
     Apply(GroupYaml("db", "className: guarded, replicas: 3"));
     Apply(
         "{apiVersion: apps/v1, kind: Deployment, metadata: {name: db}, spec: {replicas: 3, selector: {matchLabels: "

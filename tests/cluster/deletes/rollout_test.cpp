@@ -87,14 +87,14 @@ TEST_F(RolloutTest, WaitsForAMemberThatIsDown) {
 
 TEST_F(RolloutTest, IsWokenWhenTheObstacleGoes) {
   StartBlockedRollout();
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   AwaitTouchAndRollout();
 }
 
 TEST_F(RolloutTest, IsWokenByAnExtenderThatDidNotRefuseIt) {
   StartBlockedRollout();
   extender->Stop(SIGKILL);
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   StartExtender();
   AwaitTouchAndRollout();
 }
@@ -115,7 +115,7 @@ INSTANTIATE_TEST_SUITE_P(, EitherPolicyTest, testing::Values("Parallel", "Ordere
 
 TEST_P(EitherPolicyTest, ABadImageAndBackNeedsNoOverride) {
   Kubelet().SetWorkload(ns, std::make_shared<Versions>());
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   std::string set = StatefulSetYaml("db", {.scheduling_class = "guarded"});
   Apply(set.replace(set.find("Parallel"), 8, GetParam()));
   AwaitHealthy("db", 3);

@@ -10,7 +10,7 @@ namespace {
 using SeveralWorkloadsTest = DeleteTest;
 
 TEST_F(SeveralWorkloadsTest, ScalingOneStatefulSetToZeroWaitsUnlessItIsOverridden) {
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   for (const char* name : {"db", "db-b", "db-c"})
     Apply(
         StatefulSetYaml(name, {.replicas = 1, .scheduling_class = "guarded", .annotations = "ballast.dev/group: db"}));
@@ -27,7 +27,7 @@ TEST_F(SeveralWorkloadsTest, ScalingOneStatefulSetToZeroWaitsUnlessItIsOverridde
 
 // As Rook runs Ceph's monitors.
 TEST_F(SeveralWorkloadsTest, ThePodOfOneDeploymentThatIsScaledToZeroWaits) {
-  SetQuorum("deletes: Refuse");
+  SetQuorum("");
   Apply(GroupYaml("db", "className: guarded, replicas: 3"));
   for (const char* name : {"a", "b", "c"}) {
     Apply(fmt::format(

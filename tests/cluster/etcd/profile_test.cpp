@@ -173,7 +173,6 @@ TEST_F(EtcdProfileTest, OnceItHasAnsweredItsSilenceIsRefusedAlsoByTheNextExtende
 TEST_F(EtcdProfileTest, MembersThatOnlyBallastCannotReachMayNotBeDeleted) {
   StartBallast();
   StartEtcd(3, 3, 3);
-  Apply(ClassYaml("standard", "quorum: {deletes: Refuse}"));
   AwaitVoters(3, 3);
   // Only the client port is barred, so the members go on talking to each other. The local table must come second.
   const auto rule = [](const std::string& words) { lab::Run({"sh", "-c", "ip rule " + words}); };

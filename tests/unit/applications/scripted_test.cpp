@@ -144,6 +144,21 @@ TEST_F(ScriptedTest, ObserversInTheSameStatefulSetAreNoMissingVoters) {
   EXPECT_EQ(rules::Margin(Ask()).MayGo(), 1);
 }
 
+TEST_F(ScriptedTest, AStaticListCanGrowByARollout) {
+  Run("zookeeper", 5);
+  PlayZooKeeper({"db-0.db", "db-1.db", "db-2.db"});
+  script.reply = [all = script.reply](int member, const std::string& path) {
+    return member < 3 ? all(member, path) : http::JsonResponse(fmt::format(R"({{"myid": {}}})", member + 1));
+  };
+  EXPECT_EQ(Refused(2, rules::Departure::kDelete), Reason::kFragile);
+  kube::StatefulSet set = *cluster.Set("shop", "db");
+  set.update_revision = "five";
+  cluster.Put(kube::kStatefulSets, std::make_shared<const kube::StatefulSet>(set));
+  for (const char* pod : {"db-3", "db-4"})
+    cluster.AddPod(pod, "app: db, controller-revision-hash: five", "StatefulSet", "db");
+  EXPECT_EQ(Refused(2, rules::Departure::kDelete), std::nullopt);
+}
+
 TEST_F(ScriptedTest, AnObserverDoesNotStandInForADeadVoterOutsideTheGroup) {
   Run("zookeeper");
   PlayZooKeeper({"db-0.db", "db-1.db", "vm-1"});

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/gate/ledger.h"
+#include "extender/admission/answer.h"
 #include "extender/admission/guards.h"
 #include "tests/unit/gate/objects.h"
 

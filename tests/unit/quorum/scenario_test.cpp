@@ -15,7 +15,7 @@
 //                               is also its node's, whose first letter is the zone
 //   set SETTING[=N]...          changes the group
 //   need KIND SPARE [MEMBER...] adds a need, of all the voters if it names none. "?" is a member that it cannot name
-//   REQUEST [MEMBER...] -> OUT  evict, preempt, delete or scale: "allowed", or the reason for a refusal
+//   REQUEST [MEMBER...] -> OUT  evict, preempt, delete, scale or claim: "allowed", or the reason for a refusal
 //                               may-go: how many could be evicted together
 //                               zones: those whose loss would break a need, or "none"
 namespace ballast::rules {
@@ -54,6 +54,8 @@ class Scenario {
       Member& member = group_.members.emplace_back(MakeMember(parts[0], health, MakeTopology({parts[0]}).Nodes()[0]));
       member.domain = parts[0].substr(0, 1);
       member.scaled_away = has("scaledAway");
+      if (!has("noClaim")) member.claims = {"data-" + member.name};
+      if (has("claimDeleted")) member.terminating_claim = "data-" + member.name;
       member.joining = has("observer");
       member.votes = !member.joining;
       if (has("settling")) member.settles = WallTime();
@@ -95,7 +97,8 @@ class Scenario {
     static const std::map<std::string, Departure> kRequests{{"evict", Departure::kEviction},
                                                             {"preempt", Departure::kPreemption},
                                                             {"delete", Departure::kDelete},
-                                                            {"scale", Departure::kScaleDown}};
+                                                            {"scale", Departure::kScaleDown},
+                                                            {"claim", Departure::kClaimDelete}};
     if (request == "may-go") return std::to_string(Margin(group_).MayGo());
     if (request == "zones") {
       Words zones;

@@ -38,6 +38,11 @@ Member Successor(const Member& member) {
   pod.annotations = {};
   if (member.stateful_set) {
     kube::NodeRules rules = member.stateful_set->node_rules;
+    // Of an earlier template, all that is known is that it allowed the pod's own node.
+    if (member.stateful_set->HoldsBack(pod)) {
+      rules = {};
+      rules.required.terms = {{.fields = {{"metadata.name", kube::Requirement::Operator::kIn, {member.pod->node}}}}};
+    }
     if (pod.tolerations)
       rules.tolerations.insert(rules.tolerations.end(), pod.tolerations->begin(), pod.tolerations->end());
     pod.node_rules = std::make_shared<const kube::NodeRules>(std::move(rules));
@@ -55,6 +60,17 @@ bool IsMadeAnew(const Member& member) {
   if (!member.pod || member.scaled_away || (member.stateful_set && member.stateful_set->names_node)) return false;
   return !member.pod->owner_kind.View().empty() && member.pod->owner_kind != "DaemonSet" &&
          !member.pod->annotations.Has("kubernetes.io/config.mirror");
+}
+
+const Member* AwaitedPredecessor(const Group& group, const Member& member) {
+  if (!member.stateful_set || !member.stateful_set->ordered || member.scaled_away) return nullptr;
+  // The members are in the order of their ordinals.
+  for (const Member* earlier = group.members.data(); earlier != &member; ++earlier) {
+    if (earlier->stateful_set == member.stateful_set && !earlier->scaled_away &&
+        (!earlier->pod || !earlier->pod->ready))
+      return earlier;
+  }
+  return nullptr;
 }
 
 WayBack FindWayBack(const Topology& topology, const Group& group, const Member& member,

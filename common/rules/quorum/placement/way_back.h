@@ -18,6 +18,8 @@ bool IsMadeAnew(const Member& member);
 // The member as it will be once its controller has made its pod anew. It must have a pod.
 Member Successor(const Member& member);
 
+// The earlier pod of its StatefulSet that must be Ready before its own is made anew; null if there is none.
+const Member* AwaitedPredecessor(const Group& group, const Member& member);
 // Finds nothing wrong for a pod that is not made anew.
 WayBack FindWayBack(const Topology& topology, const Group& group, const Member& member,
                     const VolumeAffinities& affinity_of);
