@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "common/api/names.h"
 #include "common/base/json.h"
@@ -33,30 +32,36 @@ void Append(Json& list, Json item) {
   if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(std::move(item));
 }
 
-Json NameRequirement(const char* op, const std::string& node) {
-  return {{"key", "metadata.name"}, {"operator", op}, {"values", Json::array({node})}};
+Json WithValue(JsonView requirement, const std::string& value) {
+  Json single = ToJson(requirement);
+  single["values"] = Json::array({value});
+  return single;
 }
 
-// A pod's matchFields take one value each, so a term with more becomes several terms or requirements.
+// A pod's matchFields take one node name each. So In with several becomes several terms, and NotIn several
+// requirements.
 Json WithSingleFields(const std::vector<JsonView>& terms) {
   Json all = Json::array();
   for (const JsonView term : terms) {
     Json base = ToJson(term);
     base.erase("matchFields");
-    std::optional<std::set<std::string>> allowed;
+    std::vector<JsonView> choices;
     for (const JsonView field : term["matchFields"].Items()) {
-      const bool in = field["operator"].Text() == "In";
-      std::set<std::string> names;
-      for (const std::string& name : field["values"].Strings()) {
-        if (!in) Append(base["matchFields"], NameRequirement("NotIn", name));
-        if (!allowed || allowed->contains(name)) names.insert(name);
+      if (!field["values"].At(1)) {
+        Append(base["matchFields"], ToJson(field));
+      } else if (field["operator"].Text() == "In") {
+        choices.push_back(field);
+      } else {
+        for (const std::string& name : field["values"].Strings()) Append(base["matchFields"], WithValue(field, name));
       }
-      if (in) allowed = std::move(names);
     }
-    // A term without requirements matches no node.
-    if (!allowed || allowed->empty()) all.push_back(allowed ? Json::object() : base);
-    for (const std::string& name : allowed.value_or(std::set<std::string>()))
-      Append(all.emplace_back(base)["matchFields"], NameRequirement("In", name));
+    if (choices.empty()) all.push_back(base);
+    for (const std::string& name : choices.empty() ? std::vector<std::string>() : choices[0]["values"].Strings()) {
+      const auto offers = [&](JsonView field) { return std::ranges::count(field["values"].Texts(), name) > 0; };
+      // A term without requirements matches no node.
+      all.push_back(std::ranges::all_of(choices, offers) ? base : Json::object());
+      if (std::ranges::all_of(choices, offers)) Append(all.back()["matchFields"], WithValue(choices[0], name));
+    }
   }
   return all;
 }

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "common/base/text.h"
 #include "common/rules/quorum/disruption.h"
 #include "tests/lab/service.h"
 #include "tests/unit/quorum/builders.h"
@@ -43,6 +44,19 @@ class RandomCase {
     return !MayLeave(changed, departure, members);
   }
 
+  std::string Describe() const {
+    std::string text = fmt::format("desired {}, listed {}", *group.desired_voters, group.actual_voters.value_or(-1));
+    for (std::size_t i = 0; const Member& member : group.members) {
+      text += fmt::format("\n{} {}; votes {}, scaled away {}, counts {}, leaves {}", member.name, member.State(),
+                          member.votes, member.scaled_away, group.Counts(member), leaving.contains(i++));
+    }
+    for (const Need& need : NeedsOf(group)) {
+      text += fmt::format("\nneed {}: {} of {} ({})", static_cast<int>(need.kind), need.Needed(), need.size,
+                          Join(need.members.value_or(std::vector<std::string>())));
+    }
+    return text;
+  }
+
  private:
   int Below(int bound) { return static_cast<int>(dice_() % bound); }
 
@@ -80,10 +94,10 @@ class RandomCase {
 void ForManyCases(const std::function<bool(RandomCase&)>& check) {
   const std::int64_t cases = 20 * lab::Setting("BALLAST_SEEDS", 500);
   std::int64_t telling = 0;
-  for (std::int64_t seed = 1; seed <= cases && !testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
+  for (std::int64_t seed = 1; seed <= cases; ++seed) {
     RandomCase each(seed);
     telling += check(each) ? 1 : 0;
+    ASSERT_FALSE(testing::Test::HasFailure()) << "seed " << seed << ": " << RandomCase(seed).Describe();
   }
   EXPECT_GT(telling, cases / 20);
 }
