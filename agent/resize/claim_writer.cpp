@@ -1,5 +1,6 @@
 #include "agent/resize/claim_writer.h"
 
+#include "agent/resize/operators.h"
 #include "agent/resize/ownership.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
@@ -38,7 +39,8 @@ ClaimWriter::~ClaimWriter() { stop_.request_stop(); }
 
 std::future<Status> ClaimWriter::Write(const Claim& claim, const ClaimChange& change) {
   const Lock lock(mutex_);
-  Job& job = jobs_[claim.Key()] = {PatchFor(claim, change)};
+  Job& job =
+      jobs_[claim.Key()] = {PatchFor(claim, change), change.resize ? std::optional<kube::Object>(claim) : std::nullopt};
   queue_.Add(claim.Key());
   return job.outcome.get_future();
 }
@@ -49,7 +51,9 @@ WorkQueue::Outcome ClaimWriter::Send(const std::string& key) {
   lock.unlock();
   if (!job) return WorkQueue::Done();
   const auto [ns, name] = kube::SplitKey(key);
-  const auto patched = client_.Patch({kube::kClaims, ns, name}, std::move(job.mapped().patch));
+  const Status allowed = job.mapped().grown ? CheckOperatorAllowsGrowth(client_, *job.mapped().grown) : Status();
+  const auto patched =
+      !allowed ? allowed.error() : client_.Patch({kube::kClaims, ns, name}, std::move(job.mapped().patch));
   job.mapped().outcome.set_value(patched);
   finished_();
   if (const Status disowned = patched ? DisownRequest(client_, *patched) : Status(); !disowned)

@@ -39,6 +39,7 @@ class ClaimWriter {
  private:
   struct Job {
     std::string patch;
+    std::optional<kube::Object> grown;  // for a resize
     std::promise<Status> outcome;
   };
 

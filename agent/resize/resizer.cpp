@@ -104,7 +104,7 @@ void Resizer::HandleFailure(const Attempt& attempt, const Error& error, MonoTime
   ++context_.totals.failed_writes;
   if (attempt.request) ++counts_.failed;
   const int code = error.http_status;
-  if (!attempt.request || code / 100 != 4 || code == 401 || code == 429) {
+  if (!attempt.request || (code / 100 != 4 && error.kind != Error::Kind::kDeclined) || code == 401 || code == 429) {
     write_after_ = now + backoff_.Next();
     return log::Warn("cannot patch a claim", {{"claim", attempt.claim->Key()}, {"error", error.message}});
   }

@@ -7,6 +7,7 @@ namespace ballast::api {
 
 // Written by users.
 inline constexpr std::string_view kEnabledLabel = "ballast.dev/enabled";
+inline constexpr std::string_view kSuspendedLabel = "ballast.dev/suspended";
 inline constexpr std::string_view kClassKey = "ballast.dev/scheduling-class";
 inline constexpr std::string_view kCozystackClassKey = "scheduler.cozystack.io/scheduling-class";
 inline constexpr std::string_view kOverrideAnnotation = "ballast.dev/allow-disruption-until";

@@ -4,13 +4,13 @@
 #include <array>
 
 #include "common/api/or_null.h"
-#include "common/api/stored_fields.h"
 #include "common/api/quorum_settings.h"
+#include "common/api/stored_fields.h"
 
 namespace ballast::api {
 namespace {
 
-constexpr std::array<std::string_view, 5> kCauses{"Affinity", "Balance", "Drain", "Repair", "Rollout"};
+constexpr std::array<std::string_view, 6> kCauses{"Affinity", "Balance", "Drain", "Repair", "Rollout", "OutdatedNode"};
 constexpr std::array<std::string_view, 6> kResults{"Succeeded", "Refused", "Overtaken",
                                                    "TimedOut",  "Aborted", "Reverted"};
 constexpr std::array<std::string_view, 4> kPhases{"Requesting", "Requested", "Aborting", "Stuck"};
@@ -38,7 +38,10 @@ Json Encode(const Attempt& attempt) {
 }
 
 Json Encode(const DrainRequest& request) {
-  return {{"uid", request.uid}, {"since", Encode(request.since)}, {"declined", request.declined}};
+  return {{"uid", request.uid},
+          {"since", Encode(request.since)},
+          {"declined", request.declined},
+          {"obstacle", OrNull(request.obstacle)}};
 }
 
 Json Encode(const Operation& operation) {
@@ -102,7 +105,8 @@ SwitchoverStatus ParseSwitchoverStatus(JsonView json) {
                            TimeOf(attempt["finished"])};
   }
   if (const JsonView drain = json["drain"])
-    status.drain = {drain["uid"].String(), TimeOf(drain["since"]), drain["declined"].IsTrue()};
+    status.drain = {drain["uid"].String(), TimeOf(drain["since"]), drain["declined"].IsTrue(),
+                    drain["obstacle"].String()};
   return status;
 }
 

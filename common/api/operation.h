@@ -14,7 +14,7 @@ class JsonView;
 // repairs and rollouts. At most one of them has something under way. They are stored, so their names never change.
 namespace ballast::api {
 
-enum class SwitchoverCause { kAffinity, kBalance, kDrain, kRepair, kRollout };
+enum class SwitchoverCause { kAffinity, kBalance, kDrain, kRepair, kRollout, kOutdatedNode };
 enum class SwitchoverResult { kSucceeded, kRefused, kOvertaken, kTimedOut, kAborted, kReverted };
 
 // A switchover under way. It is written before the application is asked.
@@ -48,11 +48,12 @@ struct Attempt {
   bool operator==(const Attempt&) const = default;
 };
 
-// The eviction of the primary waits for a switchover.
+// The removal of the primary, by a drain or by its StatefulSet's rollout, waits for a switchover.
 struct DrainRequest {
   std::string uid;
   WallTime since;
   bool declined = false;
+  std::string obstacle;  // what was last in the way
 
   bool operator==(const DrainRequest&) const = default;
 };

@@ -33,7 +33,9 @@ Result<PrimaryPolicy> ParsePrimary(JsonView json) {
   const JsonView policy = json["switchoverPolicy"];
   PrimaryPolicy primary{*std::move(affinity),
                         json["spreadBy"].String(),
-                        {.enabled = policy["enabled"].IsTrue(), .before_drain = policy["beforeDrain"].IsTrue()}};
+                        {.enabled = policy["enabled"].IsTrue(),
+                         .before_drain = policy["beforeDrain"].Bool().value_or(true),
+                         .required = policy["required"].IsTrue()}};
   SwitchoverPolicy& switchover = primary.switchover;
   for (const Status& read :
        {ReadDuration(policy, "minObservationWindow", switchover.observation_window),

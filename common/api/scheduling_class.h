@@ -20,7 +20,8 @@ struct SwitchoverPolicy {
   bool enabled = false;
   Duration observation_window = 60s;
   Duration cooldown = 5min;
-  bool before_drain = false;
+  bool before_drain = true;
+  bool required = false;
   Duration timeout = 2min;
   Bytes max_lag_bytes = MiB(16);
   Duration max_lag_time = 10s;

@@ -54,6 +54,7 @@ class Hearing {
     const bool refused = Note(group, *leaving.back(), rules::MayLeave(group, disruption_.kind, together));
     for (const rules::Member* member : leaving) {
       if (!refused && disruption_.kind == Kind::kEviction) AskAboutEviction(group, *member);
+      if (!refused && disruption_.kind != Kind::kEviction) AwaitsSwitchover(group, *member);
       if (!rules::NeedsHold(*member)) continue;
       before_.try_emplace(&group, group.holds);
       rules::SetHold(group.holds,
@@ -77,7 +78,7 @@ class Hearing {
     if (!objection) return false;
     if (context_.topology) rules::NameRootCauses(*context_.topology, group, context_.volumes, *objection);
     GroupRefusal& noted = verdict_.refusals.emplace_back(GroupRefusal{group.Key(), *std::move(objection)});
-    noted.only_warns = deletes_ ? group.quorum.OnDelete() == api::Deletes::kWarn : group.quorum.OnlyWarns();
+    noted.only_warns = OnlyWarns(group);
     noted.one_workload = group.OneWorkload();
     // The annotation is a person's word, and gives the scheduler no leave.
     if (disruption_.kind == Kind::kScaleDown)
@@ -104,13 +105,24 @@ class Hearing {
           member.name, earlier->name));
     }
     // Before the budget, since an operator's budget may refuse the primary for as long as it is the primary.
-    if (Note(group, member, rules::AwaitsSwitchover(group, member, now_))) {
-      verdict_.refusals.back().switchover = rules::DrainIsRequested(group, member)
-                                                ? GroupRefusal::Switchover::kRequested
-                                                : GroupRefusal::Switchover::kToBeRequested;
-    } else if (rules::NeedsHold(member)) {
+    if (!AwaitsSwitchover(group, member) && rules::NeedsHold(member))
       Note(group, member, rules::BudgetObjection(*member.pod, context_.budgets));
+  }
+
+  bool AwaitsSwitchover(const rules::Group& group, const rules::Member& member) {
+    if (OnlyWarns(group)) return false;
+    if (Note(group, member, rules::AwaitsSwitchover(group, member, now_, disruption_.kind))) {
+      verdict_.refusals.back().switchover = rules::IsToBeRequested(group, member, now_)
+                                                ? GroupRefusal::Switchover::kToBeRequested
+                                                : GroupRefusal::Switchover::kRequested;
+      return true;
     }
+    if (auto ending = rules::HowSwitchoverEnded(group, member, now_)) verdict_.cautions.push_back(*std::move(ending));
+    return false;
+  }
+
+  bool OnlyWarns(const rules::Group& group) const {
+    return deletes_ ? group.quorum.OnDelete() == api::Deletes::kWarn : group.quorum.OnlyWarns();
   }
 
   const Disruption& disruption_;

@@ -35,7 +35,7 @@ struct Disruption {
 
 // What one group has against the loss of one pod.
 struct GroupRefusal {
-  // An eviction of the primary may have to wait until the role has moved.
+  // The removal of the primary may have to wait until the role has moved.
   enum class Switchover { kNone, kToBeRequested, kRequested };
 
   std::string group;  // its key

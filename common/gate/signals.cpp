@@ -17,7 +17,9 @@ bool KeepsAutoscalersOff(const rules::Topology& topology, const rules::Group& gr
   if (group.quorum.OnlyWarns() || rules::ReadOverride(*member.pod, member.node.get(), now).active) return false;
   if (rules::MayDisrupt(group, member)) return true;
   const rules::WayBack way = rules::FindWayBack(topology, group, member, volumes);
-  return way.none || way.waits_for;
+  // An autoscaler adds the node that is missing. But Karpenter overlooks that a local volume cannot follow.
+  return way.none ||
+         (way.waits_for && rules::PinnedDomain(topology, member, volumes, std::string(kube::kHostnameLabel)));
 }
 
 std::map<std::string, std::optional<std::string>> SignalChanges(const kube::Pod& pod, bool keep_off) {

@@ -10,7 +10,7 @@
 // a say. An annotation on the pod is the only way to tell them.
 namespace ballast::gate {
 
-// Whether the member may not go now, or has no other node to go to. False for a group that does not signal or
+// Whether the member may not go now, or its volume ties it to its node. False for a group that does not signal or
 // only warns, and under the override annotation.
 bool KeepsAutoscalersOff(const rules::Topology& topology, const rules::Group& group, const rules::Member& member,
                          const rules::VolumeAffinities& volumes, WallTime now);

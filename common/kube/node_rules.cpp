@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/json_view.h"
+#include "common/base/text.h"
 #include "common/kube/object.h"
 
 namespace ballast::kube {
@@ -13,11 +14,19 @@ Taint::Effect ParseEffect(std::string_view name) {
   return name == "NoExecute" ? Taint::Effect::kNoExecute : Taint::Effect::kNoSchedule;
 }
 
+bool CoversValue(const Toleration& toleration, const Taint& taint) {
+  if (!toleration.value || toleration.op == Toleration::Operator::kEqual)
+    return !toleration.value || toleration.value == taint.value;
+  const auto value = ParseInt(taint.value);
+  const auto bound = ParseInt(*toleration.value);
+  return value && bound && (toleration.op == Toleration::Operator::kGt ? value > bound : value < bound);
+}
+
 }  // namespace
 
 bool NodeRules::Tolerates(const Taint& taint) const {
   return std::ranges::any_of(tolerations, [&](const Toleration& each) {
-    return (each.key.empty() || each.key == taint.key) && (!each.value || each.value == taint.value) &&
+    return (each.key.empty() || each.key == taint.key) && CoversValue(each, taint) &&
            (!each.effect || each.effect == taint.effect);
   });
 }
@@ -43,6 +52,8 @@ std::vector<Toleration> ParseTolerations(JsonView pod_spec) {
   for (const JsonView json : pod_spec["tolerations"].Items()) {
     Toleration& toleration = tolerations.emplace_back(Toleration{json["key"].String()});
     if (json["operator"].Text() != "Exists") toleration.value = json["value"].String();
+    if (json["operator"].Text() == "Gt") toleration.op = Toleration::Operator::kGt;
+    if (json["operator"].Text() == "Lt") toleration.op = Toleration::Operator::kLt;
     if (!json["effect"].Text().empty()) toleration.effect = ParseEffect(json["effect"].Text());
   }
   return tolerations;

@@ -24,6 +24,7 @@ struct Toleration {
   std::string key;                      // empty for every key
   std::optional<std::string> value;     // none for every value
   std::optional<Taint::Effect> effect;  // none for every effect
+  enum class Operator { kEqual, kGt, kLt } op = Operator::kEqual;
 
   auto operator<=>(const Toleration&) const = default;
 };

@@ -74,6 +74,25 @@ void ReadConditions(JsonView conditions, Pod& pod) {
   }
 }
 
+void NoteTaint(Taint taint, Node& node) {
+  constexpr std::array kLeaving{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption",
+                                "medik8s.io/drain"};
+  const std::string& key = taint.key;
+  // kured's key is the user's choice, and as a rule has its name.
+  node.outdated = node.outdated || key == "ballast.dev/outdated" || key == "node.cluster.x-k8s.io/outdated-revision" ||
+                  (key == "eks.amazonaws.com/nodegroup" && taint.value == "unschedulable") ||
+                  key.find("kured") != std::string::npos;
+  if (std::ranges::count(kLeaving, key) > 0 || key.starts_with("aws-node-termination-handler/")) {
+    node.leaving = true;
+  } else if (key == "node.kubernetes.io/unschedulable") {
+    node.draining = true;
+  } else if (!key.starts_with(kConditionTaints)) {
+    node.taints.push_back(std::move(taint));
+  } else if (key.ends_with("-pressure") || key.ends_with("/out-of-service") || key.ends_with("/network-unavailable")) {
+    node.under_strain = true;
+  }
+}
+
 }  // namespace
 
 std::optional<int> Pod::Ordinal() const {
@@ -148,21 +167,14 @@ Pod ParsePodKeeping(JsonView json, const std::vector<std::string>& annotations) 
 }
 
 Node ParseNode(JsonView json) {
-  constexpr std::array kDrainTaints{"node.kubernetes.io/unschedulable", "ToBeDeletedByClusterAutoscaler",
-                                    "karpenter.sh/disrupted", "karpenter.sh/disruption", "medik8s.io/drain"};
-  const JsonView spec = json["spec"];
   Node node{ParseObject(json, {kBallast})};
   node.ready = ConditionIsTrue(json, "Ready");
-  node.draining = node.deleting || spec["unschedulable"].IsTrue();
-  for (const JsonView item : spec["taints"].Items()) {
-    Taint taint = ParseTaint(item);
-    if (std::ranges::find(kDrainTaints, taint.key) != kDrainTaints.end() ||
-        taint.key.starts_with("aws-node-termination-handler/")) {
-      node.draining = true;
-    } else if (!taint.key.starts_with(kConditionTaints)) {
-      node.taints.push_back(std::move(taint));
-    }
-  }
+  node.draining = json["spec"]["unschedulable"].IsTrue();
+  node.leaving = node.deleting || ConditionIsTrue(json, "DrainInProgress") ||
+                 ConditionIsTrue(json, "GracefulNodeShutdownInProgress");
+  node.outdated = ConditionIsTrue(json, "MaintenancePlanned");
+  for (const JsonView item : json["spec"]["taints"].Items()) NoteTaint(ParseTaint(item), node);
+  node.draining = node.draining || node.leaving;
   AddResources(json["status"]["allocatable"], node.allocatable);
   return node;
 }

@@ -62,7 +62,10 @@ struct Pod : Object {
 
 struct Node : Object {
   bool ready = false;
-  bool draining = false;      // cordoned, or tainted by an autoscaler that is removing it
+  bool draining = false;      // cordoned or leaving. Tools cordon whole pools, so a cordon alone is no drain
+  bool leaving = false;       // a tool is removing it now
+  bool outdated = false;      // a tool means to replace it
+  bool under_strain = false;  // out of service, or short of something, so that it takes no new pod
   std::vector<Taint> taints;  // but for those that come and go with a cordon, a drain or the node's conditions
   Resources allocatable;
 };

@@ -72,7 +72,8 @@ std::string CredentialsAdvice(std::span<const api::LoginKeys> ways) {
   for (const api::LoginKeys& way : ways) keys.push_back(way.token_key.empty() ? way.password_key : way.token_key);
   return fmt::format(
       "If it needs TLS or a login, name a Secret in spec.probe.secretName or in the StatefulSet's annotation {}. "
-      "Ballast reads its keys ca.crt, tls.crt and tls.key, and one of: {}",
+      "Ballast reads its keys ca.crt, tls.crt and tls.key, and one of: {}. A second Secret, after a comma, can give "
+      "the CA",
       api::kProbeSecretAnnotation, Join(keys, "; "));
 }
 

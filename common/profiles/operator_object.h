@@ -41,7 +41,9 @@ class OperatorObject : public kube::Object {
   // By default one group, with the object's name.
   virtual std::vector<Draft> Drafts() const;
   virtual void Describe(const Facts& facts, rules::Reading& reading) const = 0;
-  // The change that makes the operator promote a member. None if it takes no such request.
+  // False if the application itself is asked for a switchover.
+  virtual bool TakesRequests() const { return true; }
+  // The change that makes the operator promote a member.
   virtual std::optional<OperatorPatch> Request(const Facts& /*facts*/, const rules::Member& /*to*/) const {
     return std::nullopt;
   }

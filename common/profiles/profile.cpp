@@ -41,6 +41,7 @@ ReportPtr AskMembers(const Facts& facts, const Members& members) {
 }
 
 void Describe(const Profile& profile, const Facts& facts, rules::Reading& reading) {
+  reading.handover.by_operator = facts.operator_object && facts.operator_object->TakesRequests();
   if (Problem failure = Failure(profile, [&] { profile.probe.describe(facts, reading); }))
     reading.unknown = std::move(failure);
 }
@@ -76,6 +77,7 @@ Reply SwitchoverReplyTo(const Status& call) {
   if (call) return {};
   const Error& error = call.error();
   if (error.Conflict()) return {Reply::Kind::kStale, error.message};
+  if (error.http_status == 401 || error.Forbidden()) return {Reply::Kind::kDenied, error.message};
   return {error.kind == Error::Kind::kDeclined ? Reply::Kind::kRefused : Reply::Kind::kUnclear, error.message};
 }
 

@@ -8,6 +8,12 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: No Ballast extender is leading. New members may wait, and evictions in enabled namespaces may fail.
+  - alert: BallastSchedulerNotReady
+    expr: min by (namespace, pod) (kube_pod_container_status_ready{container="scheduler", pod=~".*ballast.*-extender-.*"}) == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: Ballast's scheduler in {{ $labels.namespace }}/{{ $labels.pod }} is not Ready, so new members may get no node.
   - alert: BallastCacheStale
     expr: min by (instance, resource) (ballast_cache_in_step) == 0
     for: 5m

@@ -71,8 +71,11 @@ class NewClaim {
     // The API server has better words for a claim without a request.
     if (own > Bytes() && own < limit) {
       FollowGroup();
-      if (const Bytes request = resize::InitialRequest(own, largest_, limit); request != own)
+      if (const Bytes request = resize::InitialRequest(own, largest_, limit); request != own) {
         Add("/spec/resources/requests/storage", kube::FormatQuantity(request));
+        // It has annotations by now, since it has a limit.
+        Add((Json::json_pointer("/metadata/annotations") / std::string(resize::kStartedLargerKey)).to_string(), "true");
+      }
     }
     return {.warnings = std::move(warnings_), .json_patch = patch_.empty() ? "" : Dump(patch_)};
   }

@@ -29,6 +29,7 @@ Admission AdmitClaimUpdate(const kube::Client& api, const Review& review) {
   };
   if (!has_limit(review.old_object) && !has_limit(review.object)) return {};
   const resize::ClaimState claim = resize::ParseClaimState(review.old_object);
+  if (!claim.bound && !review.old_object["metadata"]["annotations"][resize::kStartedLargerKey]) return {};
   const Bytes asked = resize::ParseClaimState(review.object).request;
   const resize::Lowering lowering = resize::JudgeLowering(claim, asked);
   if (lowering == resize::Lowering::kNone ||

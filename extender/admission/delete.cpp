@@ -152,6 +152,8 @@ Admission AdmitDelete(const GuardContext& context, const Review& review) {
   const gate::Verdict verdict = DecideRemoval(context, disruption, *pod, review.deadline);
   Admission admission = Answer(disruption, *pod, verdict);
   if (review.dry_run) return admission;
+  // If this fails, the caller's next try asks again.
+  std::ignore = RequestSwitchover(context, review, *pod, verdict);
   context.reporter.Judged(Action::kDelete, *pod, verdict, admission.message);
   if (const gate::GroupRefusal* standing = verdict.Standing(); standing != nullptr && !updates)
     context.waker.Refused(*pod, standing->group, review.user.starts_with("system:"));

@@ -71,7 +71,10 @@ bool DeleteWaker::WouldBeAllowed(const kube::PodPtr& pod) const {
   const std::vector<profiles::Facts> found = groups::GroupsOf(view_, pod);
   std::vector<rules::Group> groups(found.size());
   std::ranges::transform(found, groups.begin(), groups::Assess);
-  return gate::Judge(disruption, groups, {}, view_.Now()).Standing() == nullptr;
+  const gate::Verdict verdict = gate::Judge(disruption, groups, {}, view_.Now());
+  // It takes another try to ask for the switchover.
+  return verdict.Standing() == nullptr ||
+         verdict.Standing()->switchover == gate::GroupRefusal::Switchover::kToBeRequested;
 }
 
 WorkQueue::Outcome DeleteWaker::Reconsider(const std::string& key) {

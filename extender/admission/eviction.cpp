@@ -26,6 +26,15 @@ std::optional<gate::Verdict> RefuseFromCache(const View& view, const gate::Disru
 
 }  // namespace
 
+Status RequestSwitchover(const GuardContext& context, const Review& review, const kube::Pod& pod,
+                         const gate::Verdict& verdict) {
+  const gate::GroupRefusal* standing = verdict.Standing();
+  if (standing == nullptr || standing->switchover != Switchover::kToBeRequested || review.dry_run) return {};
+  return context.api.Until(review.deadline)
+      .Patch({kube::kReplicaGroups, pod.ns, kube::SplitKey(standing->group).second, "status"},
+             api::DrainRequestPatch({pod.uid, WallNow()}));
+}
+
 gate::Disruption EvictionIn(const Review& review) {
   return {gate::Disruption::Kind::kEviction,
           {{review.ns, review.name, review.object["deleteOptions"]["preconditions"]["uid"].String()}},
@@ -44,12 +53,7 @@ Admission AdmitEviction(const GuardContext& context, const Review& review) {
       judge(cluster, groups);
     };
     Status decided = context.approvals.Decide(request, review.deadline);
-    if (const gate::GroupRefusal* standing = verdict->Standing();
-        decided && standing != nullptr && standing->switchover == Switchover::kToBeRequested && !review.dry_run) {
-      decided = context.api.Until(review.deadline)
-                    .Patch({kube::kReplicaGroups, review.ns, kube::SplitKey(standing->group).second, "status"},
-                           api::DrainRequestPatch({pod->uid, WallNow()}));
-    }
+    if (decided) decided = RequestSwitchover(context, review, *pod, *verdict);
     if (!decided) verdict = CannotCheck(context.view, disruption, *pod, decided.error());
   }
   Admission admission = Answer(disruption, *pod, *verdict);

@@ -22,6 +22,9 @@ struct GuardContext {
 // /admit/eviction: puts an Eviction to the gate. A refusal may come from the caches; an approval never does.
 Admission AdmitEviction(const GuardContext& context, const Review& review);
 gate::Disruption EvictionIn(const Review& review);
+// Asks the leader to move the primary, if that is all that the pod's removal waits for.
+Status RequestSwitchover(const GuardContext& context, const Review& review, const kube::Pod& pod,
+                         const gate::Verdict& verdict);
 
 // /admit/delete, /admit/restart and /admit/scale: put the delete of a pod or its claim, an update that restarts a pod,
 // or a StatefulSet's scale-down to the gate, under quorum.deletes. They share their holds with evictions. A pod that

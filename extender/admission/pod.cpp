@@ -89,13 +89,16 @@ Result<Admission> PodWebhook::Change(const Review& review, const kube::PodPtr& p
   }
   if (facts) {
     facts->stored = true;  // the pod's rules do not wait for its ReplicaGroup
-    if (groups::Assess(*facts).quorum.native_anti_affinity == true) CatchUpWithScaling(review, *pod, *facts);
-    const rules::Group group = groups::Assess(*facts);
+    const bool native = groups::Assess(*facts).quorum.native_anti_affinity.value_or(view_.Autoscaled());
+    if (native) CatchUpWithScaling(review, *pod, *facts);
+    rules::Group group = groups::Assess(*facts);
+    group.quorum.native_anti_affinity = native;
     const rules::Member& member = *group.FindPod(pod->uid);
     const kube::LabelSelector members = view_.Profiles().SelectorsOf(facts->group->spec).at(0);
     rules::Separation separation = rules::Separate(*view_.Nodes(), group, member, view_.VolumesIn(pod->ns), members);
     changes.keep_apart_by = std::move(separation.keys);
     changes.rivals = std::move(separation.from);
+    changes.most_together = separation.most_together;
     changes.may_share = separation.may_share;
   }
   auto patch = PodPatch(review.object, changes);

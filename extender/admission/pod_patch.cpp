@@ -104,14 +104,27 @@ Json Filled(JsonView term, const Json& siblings) {
   return filled;
 }
 
-void MergeSpreadConstraint(Json& list, Json constraint) {
-  // The API server refuses two constraints with the same key and action.
-  const auto clash = std::find_if(list.begin(), list.end(), [&](Json& other) {
+// The API server refuses two constraints with the same key and action.
+Json::iterator FindClash(Json& list, Json& constraint) {
+  return std::find_if(list.begin(), list.end(), [&](Json& other) {
     return other["topologyKey"] == constraint["topologyKey"] &&
            other["whenUnsatisfiable"] == constraint["whenUnsatisfiable"];
   });
+}
+
+void MergeSpreadConstraint(Json& list, Json constraint) {
+  const auto clash = FindClash(list, constraint);
   if (clash == list.end()) return list.push_back(std::move(constraint));
   *clash = std::move(constraint);
+}
+
+// While a cluster has fewer domains than minDomains, maxSkew is the most that one may hold. A pod's own constraint on
+// the key stays, since it can have only one.
+void AddCap(Json& list, Json constraint, int cap) {
+  constexpr int kMoreDomainsThanMembers = 10000;
+  constraint.update(
+      {{"whenUnsatisfiable", "DoNotSchedule"}, {"maxSkew", cap}, {"minDomains", kMoreDomainsThanMembers}});
+  if (FindClash(list, constraint) == list.end()) list.push_back(std::move(constraint));
 }
 
 void MergeClass(Json& spec, JsonView rules, const Json& siblings) {
@@ -249,8 +262,12 @@ std::string MakePatch(JsonView pod, const PodChanges& changes) {
     if (const auto document = JsonDocument::Parse(rules)) MergeClass(spec, document->Root(), siblings);
   }
   for (const std::string& key : changes.keep_apart_by) {
-    Append(spec["affinity"]["podAntiAffinity"][kRequired],
-           {{"labelSelector", Json::parse(kube::LabelSelectorJson(changes.rivals))}, {"topologyKey", key}});
+    Json term{{"labelSelector", Json::parse(kube::LabelSelectorJson(changes.rivals))}, {"topologyKey", key}};
+    if (changes.most_together == 1) {
+      Append(spec["affinity"]["podAntiAffinity"][kRequired], std::move(term));
+    } else {
+      AddCap(spec["topologySpreadConstraints"], std::move(term), changes.most_together);
+    }
   }
   const std::string_view scheduler = pod["spec"]["schedulerName"].Text();
   if (!changes.scheduler_name.empty() && (scheduler.empty() || scheduler == "default-scheduler"))

@@ -17,6 +17,7 @@ struct PodChanges {
   std::string scheduler_name;                   // replaces default-scheduler
   kube::Labels annotations;
   kube::LabelSelector rivals;
+  int most_together = 1;   // of the rivals in one domain, the pod included
   bool may_share = false;  // exempts the pod from that anti-affinity of its siblings
 };
 

@@ -25,6 +25,7 @@ Caches::Caches(const kube::Client& api, const profiles::Registry& registry)
   for (kube::Store* cache : std::initializer_list<kube::Store*>{&groups, &pods, &sets, &budgets})
     cache->IndexByNamespace();
   all_.insert(all_.end(), {&cozystack_classes, &eviction_hooks, &application_profiles});
+  std::ranges::copy(autoscalers.Stores(), std::back_inserter(all_));
   for (const profiles::Profile& profile : registry.All()) {
     for (const profiles::OperatorKind& each : profile.recognise.operators) {
       const auto parse = [&registry, kind = each.resource](JsonView json) {

@@ -6,6 +6,7 @@
 
 #include "common/groups/kinds.h"
 #include "common/kube/watch/cache.h"
+#include "extender/cluster/autoscalers.h"
 
 namespace ballast::extender {
 
@@ -50,6 +51,7 @@ class Caches {
   kube::Cache<profiles::ApplicationProfile> application_profiles =
       Watch<profiles::ApplicationProfile>({.scope = {api::kApplicationProfiles}, .optional = true});
   std::list<kube::Cache<profiles::OperatorObject>> operator_objects;
+  Autoscalers autoscalers{api_};
 
   const kube::Cache<api::ReplicaGroup>::IndexId groups_by_class;
   const kube::Cache<kube::Pod>::IndexId pods_by_node;

@@ -1,5 +1,8 @@
 #include "extender/cluster/view.h"
 
+#include <fmt/core.h>
+
+#include "common/api/names.h"
 #include "common/groups/gather.h"
 #include "common/groups/workloads.h"
 
@@ -18,6 +21,7 @@ View::View(Caches& caches, const profiles::Registry& registry)
       })) {
   caches.groups.OnChange([this](const auto& before, const auto& after) { OnGroup(before, after); });
   caches.nodes.OnChange([this](const auto& before, const auto& after) { OnNode(before, after); });
+  caches.autoscalers.OnDrift([this](const std::string& node) { AnnounceGroupsOn(node); });
   caches.pods.OnChange([this](const auto& before, const auto& after) { Announce(membership_.Update(before, after)); });
   caches.sets.OnChange([this](const auto& before, const auto& after) { Announce(membership_.Update(before, after)); });
   caches.claims.OnChange([this](const auto& before, const auto& after) {
@@ -53,15 +57,35 @@ void View::OnGroup(const api::GroupPtr& before, const api::GroupPtr& after) {
 
 void View::OnNode(const kube::NodePtr& before, const kube::NodePtr& after) {
   if (before && after && before->labels == after->labels && before->ready == after->ready &&
-      before->draining == after->draining && before->taints == after->taints)
+      before->draining == after->draining && before->leaving == after->leaving && before->outdated == after->outdated &&
+      before->under_strain == after->under_strain && before->taints == after->taints)
     return;
   {
     const Lock lock(topology_mutex_);
     topology_ = nullptr;
   }
-  for (const kube::PodPtr& pod : caches_.pods.By(caches_.pods_by_node, (after ? after : before)->name))
-    Announce(membership_.GroupsSelecting(pod->ns, pod->labels));
+  AnnounceGroupsOn((after ? after : before)->name);
   for (const auto& handler : topology_handlers_) handler();
+}
+
+void View::AnnounceGroupsOn(const std::string& node) {
+  for (const kube::PodPtr& pod : caches_.pods.By(caches_.pods_by_node, node))
+    Announce(membership_.GroupsSelecting(pod->ns, pod->labels));
+}
+
+Problem View::Suspension(const std::string& name) const {
+  const kube::ObjectPtr ns = caches_.namespaces.Get(name);
+  if (!ns) return std::nullopt;
+  if (ns->labels.Get(api::kSuspendedLabel) == "true")
+    return fmt::format("namespace {} has the label {}=true", name, api::kSuspendedLabel);
+  if (groups::CoverageOf(caches_.eviction_hooks.All(), ns->labels).evictions ==
+      rules::WebhookCoverage::kNamespaceNotSelected)
+    return fmt::format("namespace {} lacks the label {}=true", name, api::kEnabledLabel);
+  return std::nullopt;
+}
+
+bool View::Autoscaled() const {
+  return caches_.autoscalers.Present() || !Nodes()->Along("karpenter.sh/nodepool").names.empty();
 }
 
 void View::OnProfile(const std::string& name) {

@@ -38,6 +38,10 @@ class View final : public groups::Snapshot {
   // The keys of the stored groups that the pod is a member of.
   std::set<std::string> GroupKeysOf(const kube::Pod& pod) const;
   std::shared_ptr<const rules::Topology> Nodes() const override;
+  // Why Ballast starts nothing in a namespace, and signals nothing there.
+  Problem Suspension(const std::string& name) const;
+  // Whether an autoscaler manages the nodes.
+  bool Autoscaled() const;
   // Null forgets it.
   void SetReport(const std::string& group, profiles::ReportPtr report);
 
@@ -61,6 +65,7 @@ class View final : public groups::Snapshot {
   void OnNode(const kube::NodePtr& before, const kube::NodePtr& after);
   void OnProfile(const std::string& name);
   void OnOperatorObject(const profiles::OperatorObject& object);
+  void AnnounceGroupsOn(const std::string& node);
   void Announce(const std::set<std::string>& groups);
 
   Caches& caches_;

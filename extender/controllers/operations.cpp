@@ -68,6 +68,8 @@ OperationController::OperationController(Caches& caches, View& view, PrimaryCoun
       election_(election),
       most_moving_(most_moving),
       groups_by_activity_(caches.groups.AddIndex(ActivitiesOf)),
+      groups_by_seat_(
+          caches.groups.AddIndex([](const api::ReplicaGroup& group) { return std::vector{group.switchover.node}; })),
       announcer_(events, registry),
       survey_(view, api_, std::move(scheduler_name)),
       queue_("operations", [this](const std::string& key) { return Reconcile(key); }) {
@@ -91,7 +93,9 @@ void OperationController::ReviewAll() {
 
 void OperationController::NoteOthers(const std::string& key, rules::OperationContext& context) const {
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kMoving)) {
-    if (other->Key() != key) ++context.moving;
+    if (other->Key() == key) continue;
+    ++context.moving;
+    if (other->ns == kube::SplitKey(key).first) ++context.moving_beside;
   }
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kRepairing)) {
     if (other->Key() == key) continue;
@@ -112,14 +116,18 @@ rules::OperationPlan OperationController::Plan(const Evaluation& evaluation) con
     const auto claim = view_.Cached().claims.Get(group.ns, name);
     return claim && claim->annotations.Has(resize::kCannotGrowKey);
   };
-  const auto ns = view_.Cached().namespaces.Get(group.ns);
+  const auto holds_a_primary = [&](const std::string& node) {
+    return std::ranges::any_of(view_.Cached().groups.By(groups_by_seat_, node),
+                               [&](const api::GroupPtr& other) { return other->Key() != group.Key(); });
+  };
   rules::OperationContext context{.topology = *evaluation.topology,
                                   .now = WallNow(),
                                   .volumes = view_.VolumesIn(group.ns),
                                   .cannot_grow = cannot_grow,
                                   .budgets = view_.Budgets(group.ns),
                                   .primaries = primaries_.Around(group),
-                                  .suspended = ns && ns->labels.Get(rules::kSuspendedLabel) == "true",
+                                  .holds_a_primary = holds_a_primary,
+                                  .suspended = view_.Suspension(group.ns),
                                   .most_moving = most_moving_,
                                   .lag_measured = evaluation.lag_measured,
                                   .rooms = evaluation.rooms};
@@ -130,6 +138,8 @@ rules::OperationPlan OperationController::Plan(const Evaluation& evaluation) con
 OperationController::Evaluation OperationController::Consider(profiles::Facts facts, RoomSurvey::Rooms rooms) {
   Evaluation evaluation{std::move(facts), std::move(rooms), repairs_started_, view_.Nodes()};
   evaluation.group = groups::Assess(evaluation.facts);
+  for (rules::Member& member : evaluation.group.members)
+    member.node = view_.Cached().autoscalers.WithDrift(member.node);
   rules::HeedStoredHolds(evaluation.group, evaluation.facts.group->holds);
   for (evaluation.plan = Plan(evaluation); evaluation.plan.Asks(); evaluation.plan = Plan(evaluation)) {
     if (const rules::RoomQuestion& question = evaluation.plan.question; evaluation.plan.act == Act::kFindRoom) {

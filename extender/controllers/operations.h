@@ -64,6 +64,7 @@ class OperationController {
   const kube::Election& election_;
   const int most_moving_;
   const kube::Cache<api::ReplicaGroup>::IndexId groups_by_activity_;
+  const kube::Cache<api::ReplicaGroup>::IndexId groups_by_seat_;  // the node of the primary
   OperationEvents announcer_;
   RoomSurvey survey_;
   Mutex starting_;  // from counting the operations and primaries until the cache shows one more

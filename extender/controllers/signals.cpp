@@ -33,8 +33,9 @@ class SignalController final : public Controller {
     std::map<std::string, std::pair<kube::PodPtr, bool>> keeps_off;  // by pod
     for (const kube::PodPtr& pod : caches_.pods.By(signalling_pods_, ns)) keeps_off[pod->name] = {pod, false};
     const auto topology = view_.Nodes();
+    const bool suspended = view_.Suspension(ns).has_value();
     for (const api::GroupPtr& stored : view_.All<api::ReplicaGroup>(ns)) {
-      if (view_.QuorumOf(*stored).signal_autoscalers != true) continue;
+      if (suspended || view_.QuorumOf(*stored).signal_autoscalers != true) continue;
       const rules::Group group = groups::Assess(groups::FactsOf(view_, stored));
       for (const rules::Member& member : group.members) {
         if (!member.pod) continue;

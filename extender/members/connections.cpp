@@ -40,6 +40,29 @@ class TcpWire final : public profiles::Wire {
 
 }  // namespace
 
+Result<Connections::Secret> Connections::FetchSecret(const std::string& ns, const std::string& names,
+                                                     Duration timeout) const {
+  Secret read;
+  for (const std::string& listed : Split(names, ',')) {
+    const std::string name(Trim(listed));
+    const auto json = api_.WithTimeout(timeout).Get({kube::kSecrets, ns, name});
+    if (!json) return json.error().Within("cannot read Secret " + name);
+    // A Secret that is there for its CA has a server's certificate too, which is not ours to show.
+    const bool ca_only = !read.version.empty();
+    if (ca_only && !(*json)["data"]["ca.crt"]) return Error{fmt::format("Secret {} has no ca.crt", name)};
+    read.version += fmt::format("{}/{}@{} ", ns, name, (*json)["metadata"]["resourceVersion"].Text());
+    for (const auto& [field, encoded] : (*json)["data"].Fields()) {
+      auto value = DecodeBase64(encoded.Text());
+      if (value && (!ca_only || field == "ca.crt")) read.data[std::string(field)] = *std::move(value);
+    }
+  }
+  const auto field = [&](std::string_view key) { return read.data.contains(key) ? read.data.find(key)->second : ""; };
+  read.tls = {field("ca.crt"), {field("tls.crt"), field("tls.key")}};
+  if (const Status usable = http::CheckTlsMaterial(read.tls.pair, read.tls.ca); !usable)
+    return usable.error().Within("Secret " + names);
+  return read;
+}
+
 Result<Connections::Secret> Connections::ReadSecret(const api::ReplicaGroup& group, Duration timeout) const {
   const std::string& name = group.spec.probe.secret_name;
   if (name.empty()) return Secret();
@@ -49,22 +72,7 @@ Result<Connections::Secret> Connections::ReadSecret(const api::ReplicaGroup& gro
     return kept->second.value;
   lock.unlock();
 
-  const Result<Secret> secret = [&]() -> Result<Secret> {
-    const auto json = api_.WithTimeout(timeout).Get({kube::kSecrets, group.ns, name});
-    if (!json) return json.error().Within("cannot read Secret " + name);
-    Secret read{key + "@" + (*json)["metadata"]["resourceVersion"].String()};
-    for (const auto& [field, encoded] : (*json)["data"].Fields()) {
-      if (auto value = DecodeBase64(encoded.Text())) read.data.emplace(field, *std::move(value));
-    }
-    const auto field = [&](std::string_view field_name) {
-      const auto found = read.data.find(field_name);
-      return found == read.data.end() ? "" : found->second;
-    };
-    read.tls = {field("ca.crt"), {field("tls.crt"), field("tls.key")}};
-    if (const Status usable = http::CheckTlsMaterial(read.tls.pair, read.tls.ca); !usable)
-      return usable.error().Within("Secret " + name);
-    return read;
-  }();
+  const Result<Secret> secret = FetchSecret(group.ns, name, timeout);
   lock.lock();
   DropExpired(secrets_);
   secrets_.insert_or_assign(key, Kept<Result<Secret>>{secret, MonoNow() + (secret ? kKeepSecret : kKeepFailure)});
@@ -86,7 +94,7 @@ Result<http::UntrustedPeer> Connections::OverTls(const Secret& secret, const std
 }
 
 Result<Connections::Route> Connections::RouteTo(const api::ReplicaGroup& group, const kube::Pod& pod,
-                                                profiles::Endpoint endpoint, Duration timeout) const {
+                                                profiles::Endpoint endpoint, Duration timeout, bool may_log_in) const {
   if (pod.ns != group.ns) return Error{"the pod is not in the group's namespace"};
   // A finished pod's IP may already belong to another.
   if (!http::IsIpAddress(pod.ip) || pod.phase == kube::Pod::Phase::kFinished) return Error{"the pod has no IP address"};
@@ -96,6 +104,13 @@ Result<Connections::Route> Connections::RouteTo(const api::ReplicaGroup& group, 
 
   const bool tls =
       probe.https.value_or(endpoint.https || !secret->tls.ca.empty() || !secret->tls.pair.certificate.empty());
+  const auto is_login = [](const auto& entry) { return !entry.first.starts_with("tls."); };
+  if (tls && !probe.https && secret->tls.ca.empty() && may_log_in && std::ranges::any_of(secret->data, is_login)) {
+    return Error::Declined(
+        fmt::format("no ca.crt shows who would get the login. Name a Secret that has one, as in \"{},CA\", or set "
+                    "spec.probe.scheme: HTTPS to do without",
+                    probe.secret_name));
+  }
   auto peer = tls ? OverTls(*secret, probe.server_name) : http::UntrustedPeer();
   if (!peer) return peer.error();
   const int port = probe.port == 0 || endpoint.fixed_port ? endpoint.port : probe.port;
@@ -104,14 +119,14 @@ Result<Connections::Route> Connections::RouteTo(const api::ReplicaGroup& group, 
 
 Result<http::Response> Connections::Send(const api::ReplicaGroup& group, const kube::Pod& pod,
                                          profiles::Endpoint endpoint, http::Call call) const {
-  const auto route = RouteTo(group, pod, endpoint, call.timeout);
+  const auto route = RouteTo(group, pod, endpoint, call.timeout, !call.headers.empty() || !call.body.empty());
   if (!route) return route.error();
   return route->peer.Send(route->address, call);
 }
 
 Result<std::unique_ptr<profiles::Wire>> Connections::Connect(const api::ReplicaGroup& group, const kube::Pod& pod,
                                                              profiles::Endpoint endpoint, Duration timeout) const {
-  const auto route = RouteTo(group, pod, endpoint, timeout);
+  const auto route = RouteTo(group, pod, endpoint, timeout, true);
   if (!route) return route.error();
   auto connection = route->peer.Connect(route->address, timeout, kMostRead);
   if (!connection) return connection.error();

@@ -12,7 +12,7 @@ namespace ballast::members {
 
 // Reaches only a pod's own IP, and only in the group's namespace. Credentials come from the Secret that spec.probe
 // names there. A server's certificate is checked against its ca.crt where there is one, and the server's name against
-// spec.probe.serverName where that is set.
+// spec.probe.serverName where that is set. A login goes over unchecked TLS only under spec.probe.scheme.
 class Connections final : public profiles::Members {
  public:
   explicit Connections(kube::Client api) : api_(std::move(api)) {}
@@ -41,10 +41,11 @@ class Connections final : public profiles::Members {
     MonoTime until;
   };
 
+  Result<Secret> FetchSecret(const std::string& ns, const std::string& names, Duration timeout) const;
   Result<Secret> ReadSecret(const api::ReplicaGroup& group, Duration timeout) const;
   Result<http::UntrustedPeer> OverTls(const Secret& secret, const std::string& server_name) const;
   Result<Route> RouteTo(const api::ReplicaGroup& group, const kube::Pod& pod, profiles::Endpoint endpoint,
-                        Duration timeout) const;
+                        Duration timeout, bool may_log_in) const;
 
   const kube::Client api_;
   mutable Mutex mutex_;

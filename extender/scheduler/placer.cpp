@@ -146,13 +146,15 @@ Filtered Placer::Decide(const NodesRequest& request, const PodPlacement& placeme
   if (passing.empty() && !candidates.empty()) return Refuse(request.pod, placement, candidates);
 
   // The scheduler pays to decode each reason, and shows them only when nothing passes.
-  const std::size_t shortlist = ShortlistSize(placement, passing.size());
+  const bool in_gang = request.PodIsInGang() && !passing.empty();
+  // No sibling of a gang is bound before all have nodes, so each gets one node, and leaves the rest to the others.
+  const std::size_t shortlist = in_gang ? 1 : ShortlistSize(placement, passing.size());
   Filtered filtered = shortlist > 0 ? Filtered{std::vector(candidates.size(), Filtered::kLeftOut)}
                                     : Explain(placement, candidates).filtered;
   Offer offer{.pod = request.pod,
               .topology = placement.Nodes(),
               .made = MonoNow(),
-              .shortlisted = shortlist > 0 && !request.PodHasPreferences()};
+              .shortlisted = in_gang || (shortlist > 0 && !request.PodHasPreferences())};
   if (offer.shortlisted) Shorten(request, placement, candidates, shortlist, passing);
   for (const std::size_t i : passing) {
     filtered.outcomes[i] = Filtered::kPasses;

@@ -41,6 +41,12 @@ bool NodesRequest::PodHasPreferences() const {
          spec["topologySpreadConstraints"].Find("whenUnsatisfiable", "ScheduleAnyway");
 }
 
+bool NodesRequest::PodIsInGang() const {
+  const JsonView json = Field(document.Root(), "Pod");
+  return json["spec"]["schedulingGroup"] || json["spec"]["workloadRef"] ||
+         json["metadata"]["labels"]["scheduling.x-k8s.io/pod-group"];
+}
+
 Result<NodesRequest> ParseNodesRequest(std::string_view body) {
   auto document = JsonDocument::Parse(body);
   if (!document) return document.error();

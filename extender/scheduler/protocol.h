@@ -22,6 +22,8 @@ struct NodesRequest {
 
   // Whether the pod has preferences of its own, for which the scheduler should see every legal node.
   bool PodHasPreferences() const;
+  // Whether the scheduler filters all pods of its PodGroup before it binds any.
+  bool PodIsInGang() const;
 };
 
 // Which candidates pass. Many share a refusal, so each is stored once.

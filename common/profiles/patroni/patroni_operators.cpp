@@ -32,6 +32,8 @@ class ZalandoCluster final : public OperatorObject {
     return {{name, {.selector = kube::LabelSelector::Equals({{"application", "spilo"}, {"cluster-name", name}})}}};
   }
 
+  bool TakesRequests() const override { return false; }
+
   void Describe(const Facts& facts, rules::Reading& reading) const override {
     if (busy_) reading.handover.unsettled = busy_;
     // The operator may be set to hold the size within limits, which only the StatefulSet shows.

@@ -24,11 +24,13 @@ Amounts ParseAmounts(JsonView list, std::int64_t unreadable = kLargestAmount) {
   return amounts;
 }
 
-Amounts RequestsOf(JsonView container, JsonView statuses) {
+Amounts RequestsOf(JsonView container, JsonView statuses, bool infeasible) {
   // In a template, a limit stands in for a request that is absent.
   Amounts amounts = ParseAmounts(container["resources"]["requests"]);
   amounts.merge(ParseAmounts(container["resources"]["limits"]));
   const JsonView status = statuses.Find("name", container["name"].Text());
+  // The kubelet will never grant such a resize, so the scheduler does not count it.
+  if (infeasible && status["resources"]) amounts.clear();
   Raise(amounts, ParseAmounts(status["resources"]["requests"]));
   Raise(amounts, ParseAmounts(status["allocatedResources"]));
   return amounts;
@@ -36,16 +38,17 @@ Amounts RequestsOf(JsonView container, JsonView statuses) {
 
 Amounts RequestsOf(JsonView pod) {
   const JsonView spec = pod["spec"];
+  const bool infeasible = pod["status"]["conditions"].Find("type", "PodResizePending")["reason"].Text() == "Infeasible";
   Amounts running;
   Amounts starting;
   for (const JsonView container : spec["initContainers"].Items()) {
-    Amounts own = RequestsOf(container, pod["status"]["initContainerStatuses"]);
+    Amounts own = RequestsOf(container, pod["status"]["initContainerStatuses"], infeasible);
     Add(own, running);
     Raise(starting, own);
     if (container["restartPolicy"].Text() == "Always") running = std::move(own);
   }
   for (const JsonView container : spec["containers"].Items())
-    Add(running, RequestsOf(container, pod["status"]["containerStatuses"]));
+    Add(running, RequestsOf(container, pod["status"]["containerStatuses"], infeasible));
   Raise(running, starting);
   Raise(running, ParseAmounts(spec["resources"]["requests"]));
   Add(running, ParseAmounts(spec["overhead"]));

@@ -31,9 +31,7 @@ bool HandsOver(const Group& group, const Next& next) {
 
 // Why a repair or a rollout that is enabled cannot start, whichever pods it would take.
 std::optional<Wait> Hindrance(const Group& group, const OperationContext& context, Kind kind) {
-  if (auto paused = Paused(group)) return paused;
-  if (context.suspended)
-    return Wait{kPaused, fmt::format("namespace {} has the label {}=true", group.ns, kSuspendedLabel)};
+  if (auto paused = Paused(group, context)) return paused;
   const api::OperationStatus& status = group.operations;
   if (status.current) return UnderWay(status.current->kind);
   // It has its turn already.
@@ -62,8 +60,8 @@ class Machine {
     FollowEvictions(group_, context_);
 
     const std::optional<Proposal> rollout = ProposeRollout(group_, context_);
-    const bool rolling_out = rollout && !rollout->complaint.empty() && Enabled(group_, Cause::kRollout) &&
-                             !group_.paused_by && !context_.suspended;
+    const bool rolling_out =
+        rollout && !rollout->complaint.empty() && Enabled(group_, Cause::kRollout) && !Paused(group_, context_);
     const Proposal repair = ProposeRepair(
         group_, context_, rolling_out ? UnderWay(Kind::kRollout) : Hindrance(group_, context_, Kind::kRepair));
     const Step* move = std::get_if<Step>(&repair.next);
@@ -111,10 +109,10 @@ class Machine {
     if (status.intent) return SwitchoverUnderWay(group_);
     if (group_.unusable && !group_.scheduling_class && !status.primary_since) return std::nullopt;
     if (group_.unusable) return Wait{kClassUnusable, group_.unusable->message};
-    // Without a primary policy, the status serves only repairs and rollouts, and their count of reversals.
-    const bool steers = group_.PrimaryPolicy() != nullptr || wanted_for_;
+    // Without a primary policy, the status serves only removals, and their count of reversals.
+    const bool steers = group_.PrimaryPolicy() != nullptr || wanted_for_ || status.drain;
     const auto& last = status.last_attempt;
-    if (steers || (last && ServesOperation(last->cause) && context_.now < last->finished + kLasting)) {
+    if (steers || (last && PrecedesRemoval(last->cause) && context_.now < last->finished + kLasting)) {
       FollowPrimary(group_, context_.now);
     } else if (!group_.handover.leftover) {
       status = {};
@@ -123,6 +121,7 @@ class Machine {
     if (auto stuck = SwitchoverUnderWay(group_)) return stuck;
 
     const bool drains = status.drain && !status.drain->declined;
+    if (drains) LookAgain(kWhileQueued);
     const std::optional<SwitchoverGoal> goal = Goal(drains ? Cause::kDrain : wanted_for_);
     const Next next = ProposeSwitchover(group_, context_, goal, due);
     const Step* step = std::get_if<Step>(&next);
@@ -131,14 +130,17 @@ class Machine {
     if (wait->stage == kPlaced) status.failures = 0;
     if (wait->stage == kPlaced && context_.now >= *status.primary_since + kLasting) status.reversals = 0;
     if (!goal || wait->stage == kNoMatchingNode || wait->stage == kDisjointRules) return wait;
-    if (drains && wait->stage != kQueued && plan_.act == Act::kNothing) status.drain->declined = true;
+    if (drains && plan_.act == Act::kNothing && wait->stage != kBackingOff) status.drain->obstacle = wait->message;
     wait->message = goal->complaint + "; " + wait->message;
     return wait;
   }
 
   std::optional<SwitchoverGoal> Goal(std::optional<Cause> eviction) const {
     if (group_.Primary() == nullptr || !group_.Primary()->node) return std::nullopt;
-    return eviction ? GoalToEvict(group_, *eviction) : GoalFor(group_, context_.primaries);
+    if (eviction) return GoalToEvict(group_, *eviction);
+    if (group_.PrimaryPolicy() == nullptr) return std::nullopt;
+    const auto goal = GoalOffOutdatedNode(group_, context_.holds_a_primary);
+    return goal ? goal : GoalFor(group_, context_.primaries);
   }
 
   std::optional<Wait> Advance(Kind kind, const std::optional<Proposal>& proposal) {

@@ -47,9 +47,11 @@ Wait WithoutGoal(const Group& group) {
   return {kNoPrimary, "no member is known to be the primary, and " + *group.handover.unsupported};
 }
 
-std::optional<Wait> StandAside(const Group& group, Cause cause, WallTime now) {
+std::optional<Wait> StandAside(const Group& group, Cause cause, const OperationContext& context) {
   if (group.handover.unsupported) return Wait{kUnsupported, *group.handover.unsupported};
-  if (auto paused = Paused(group)) return paused;
+  if (group.handover.steps_down && !PrecedesRemoval(cause) && cause != Cause::kOutdatedNode)
+    return Wait{kUnsupported, "its leader can step down, but cannot choose its successor"};
+  if (auto paused = Paused(group, context)) return paused;
   if (const api::SwitchoverStatus& status = group.switchover; status.reversals >= kMostReversals) {
     return Stopped(kKeepsBeingUndone,
                    fmt::format("{} switchovers were reverted or aborted (the last: {}). If a GitOps tool resets the "
@@ -60,14 +62,13 @@ std::optional<Wait> StandAside(const Group& group, Cause cause, WallTime now) {
     return Wait{kNodeDraining, "Ballast moves nothing off a cordoned node, since the operator may be doing so itself"};
   if (group.handover.leftover)
     return Wait{kUnsettled, "Ballast is removing its last request from the operator's object", kWhileMoving};
-  if (const Problem why = Unsettled(group, now, cause == Cause::kRollout))
+  if (const Problem why = Unsettled(group, context.now, cause))
     return Wait{kUnsettled, "only a settled group is moved, and " + *why, kWhileHindered};
   return std::nullopt;
 }
 
-// The timer that ends last. A repair or a rollout waits only after a failure, and a drain not even then.
+// The timer that ends last. A primary that has to move waits only after a failure.
 std::optional<Wait> LastTimer(const Group& group, Cause cause, WallTime now) {
-  if (cause == Cause::kDrain) return std::nullopt;
   const api::SwitchoverStatus& status = group.switchover;
   const api::SwitchoverPolicy& policy = PolicyOrDefault(group).switchover;
   std::optional<Wait> latest;
@@ -75,13 +76,14 @@ std::optional<Wait> LastTimer(const Group& group, Cause cause, WallTime now) {
     const std::optional<Wait> timer = Timer(stage, what, end, now);
     if (timer && (!latest || timer->look_again > latest->look_again)) latest = timer;
   };
-  if (!ServesOperation(cause)) {
+  if (cause == Cause::kAffinity || cause == Cause::kBalance) {
     heed(kObservationWindow, "its observation window", *status.primary_since + policy.observation_window);
     if (status.last_switchover) heed(kCooldown, "the cooldown", *status.last_switchover + policy.cooldown);
   }
   if (const auto& last = status.last_attempt; last && status.failures > 0) {
     heed(kBackingOff, fmt::format("the switchover to {} failed ({}), and the pause after it", last->to, last->message),
-         last->finished + PauseAfter(status.failures, 10s, policy.cooldown));
+         last->finished + (cause == Cause::kDrain ? PauseAfter(status.failures, 1s, 8s)
+                                                  : PauseAfter(status.failures, 10s, policy.cooldown)));
   }
   return latest;
 }
@@ -111,21 +113,24 @@ std::optional<Wait> SiftByLag(const Group& group, MemberList& candidates) {
 
 Next ProposeSwitchover(const Group& group, const OperationContext& context, const std::optional<SwitchoverGoal>& goal,
                        std::optional<api::OperationKind> yields_to) {
-  const bool to_evict = goal && (goal->cause == Cause::kDrain || ServesOperation(goal->cause));
-  if (auto wait = to_evict ? std::nullopt : RulesCannotBeMet(group, context.topology)) return *wait;
+  const bool to_evict = goal && PrecedesRemoval(goal->cause);
+  const bool any_node_will_do = to_evict || (goal && goal->cause == Cause::kOutdatedNode);
+  if (auto wait = any_node_will_do ? std::nullopt : RulesCannotBeMet(group, context.topology)) return *wait;
   if (!goal) return WithoutGoal(group);
-  if (auto wait = StandAside(group, goal->cause, context.now)) return *wait;
+  if (auto wait = StandAside(group, goal->cause, context)) return *wait;
   if (yields_to && !to_evict) return UnderWay(*yields_to);
   MemberList candidates = goal->better;
   if (candidates.empty()) {
     return Wait{kNoCandidate, to_evict ? "no other member could take over"
                                        : "no member that could take over runs on a node that suits it better"};
   }
-  if (auto wait = Sift(candidates, kNoCandidate, [&](const Member& each) { return Unfit(each, context); }))
+  if (auto wait =
+          Sift(candidates, kNoCandidate, [&](const Member& each) { return Unfit(group, each, goal->cause, context); }))
     return *wait;
   const bool enabled = Enabled(group, goal->cause);
   if (auto wait = LastTimer(group, goal->cause, context.now); wait && enabled) return *wait;
-  if (auto wait = Queued(context); wait && enabled) return *wait;
+  // A node that is given two minutes may hold thirty primaries.
+  if (auto wait = Queued(context); wait && enabled && goal->cause != Cause::kDrain) return *wait;
   if (!context.lag_measured) return Step{Act::kMeasureLag};
   if (auto wait = SiftByLag(group, candidates)) return *wait;
   const Member& best = BestCandidate(group, context.primaries, candidates);

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/rules/quorum/disruption.h"
+#include "common/rules/primary/switchover.h"
 #include "common/rules/quorum/budgets.h"
+#include "common/rules/quorum/disruption.h"
 
 namespace ballast::rules {
 
@@ -14,11 +15,15 @@ bool ServesOperation(api::SwitchoverCause cause) {
   return cause == api::SwitchoverCause::kRepair || cause == api::SwitchoverCause::kRollout;
 }
 
+bool PrecedesRemoval(api::SwitchoverCause cause) {
+  return cause == api::SwitchoverCause::kDrain || ServesOperation(cause);
+}
+
 bool Enabled(const Group& group, api::SwitchoverCause cause) {
   const api::ClassPtr& rules = group.scheduling_class;
   if (cause == api::SwitchoverCause::kRepair) return rules && rules->repair && rules->repair->enabled;
   if (cause == api::SwitchoverCause::kRollout) return rules && rules->rollout && rules->rollout->enabled;
-  return PolicyOrDefault(group).switchover.enabled;
+  return cause == api::SwitchoverCause::kDrain ? MovesBeforeRemoval(group) : PolicyOrDefault(group).switchover.enabled;
 }
 
 bool Leads(const Member& member) { return member.primary || member.leads_shard; }
@@ -33,8 +38,8 @@ bool IsOutdated(const Member& member) {
          member.stateful_set->Outdates(*member.pod);
 }
 
-Problem Unfit(const Member& member, const OperationContext& context) {
-  if (Problem why = Unpromotable(member)) return why;
+Problem Unfit(const Group& group, const Member& member, api::SwitchoverCause cause, const OperationContext& context) {
+  if (Problem why = Unpromotable(group, member, cause)) return why;
   const auto full = std::ranges::find_if(member.claims, context.cannot_grow);
   if (full == member.claims.end()) return std::nullopt;
   return fmt::format("mounts {}, which is nearly full and cannot grow", *full);
@@ -59,13 +64,19 @@ Wait Stopped(Stage stage, const std::string& since) {
                              since, api::kPauseAnnotation)};
 }
 
-std::optional<Wait> Paused(const Group& group) {
+std::optional<Wait> Paused(const Group& group, const OperationContext& context) {
+  if (context.suspended) return Wait{Stage::kPaused, *context.suspended, kWhileHindered};
   if (!group.paused_by) return std::nullopt;
   return Wait{Stage::kPaused, fmt::format("{} has the annotation {}", *group.paused_by, api::kPauseAnnotation)};
 }
 
 std::optional<Wait> Queued(const OperationContext& context) {
-  if (context.moving < context.most_moving) return std::nullopt;
+  if (context.moving < context.most_moving) {
+    if (context.moving_beside < std::max(1, context.most_moving - 1)) return std::nullopt;
+    return Wait{Stage::kQueued,
+                "it waits for another group of its namespace, which may not hold all of the cluster's turns",
+                kWhileQueued};
+  }
   return Wait{
       Stage::kQueued,
       fmt::format("it waits its turn, since the cluster allows {} at a time, repairs and rollouts included; "

@@ -11,7 +11,6 @@
 // a step starts now. A proposal points into its group.
 namespace ballast::rules {
 
-inline constexpr std::string_view kSuspendedLabel = "ballast.dev/suspended";
 inline constexpr int kMostFailedMoves = 2;
 
 // What lies outside the group.
@@ -22,9 +21,11 @@ struct OperationContext {
   std::function<bool(const std::string& claim)> cannot_grow;
   std::vector<kube::BudgetPtr> budgets;
   PrimaryCounts primaries;
-  bool suspended = false;  // its namespace, in an emergency
+  std::function<bool(const std::string& node)> holds_a_primary;  // of another group
+  Problem suspended;                                             // why Ballast leaves its namespace alone
   int most_moving = 1;
-  int moving = 0;  // the other groups that have an operation
+  int moving = 0;         // the other groups that have an operation
+  int moving_beside = 0;  // those of them in its namespace
   // A pod that another group's repair has evicted has no node yet, and may take any room that there is.
   bool landing = false;
   std::string stranded;               // such a pod's key, once its repair has timed out
@@ -65,6 +66,7 @@ std::optional<Proposal> ProposeRollout(const Group& group, const OperationContex
 // What the planners share.
 
 bool ServesOperation(api::SwitchoverCause cause);
+bool PrecedesRemoval(api::SwitchoverCause cause);
 // Whether the class lets Ballast act for this cause. A repair or a rollout takes no switchoverPolicy.enabled.
 bool Enabled(const Group& group, api::SwitchoverCause cause);
 bool Leads(const Member& member);
@@ -73,14 +75,14 @@ bool CanHandOver(const Group& group, const Member& member);
 // Whether its pod was made from an earlier template of its StatefulSet.
 bool IsOutdated(const Member& member);
 // Why the member must not be promoted, lag aside.
-Problem Unfit(const Member& member, const OperationContext& context);
+Problem Unfit(const Group& group, const Member& member, api::SwitchoverCause cause, const OperationContext& context);
 // Why the rules or a budget would refuse the eviction. Neither Warn mode nor the override counts: those are for people.
 Problem MustStay(const Group& group, const Member& member, const std::vector<kube::BudgetPtr>& budgets);
 
 Wait UnderWay(api::OperationKind kind);
 // Until somebody pauses the group and resumes it.
 Wait Stopped(Stage stage, const std::string& since);
-std::optional<Wait> Paused(const Group& group);
+std::optional<Wait> Paused(const Group& group, const OperationContext& context);
 std::optional<Wait> Queued(const OperationContext& context);
 std::optional<Wait> Timer(Stage stage, const std::string& what, WallTime end, WallTime now);
 // The pause after failures in a row, which doubles with each.

@@ -33,7 +33,7 @@ void Finish(api::SwitchoverStatus& status, Outcome result, const std::string& me
   status.failures = result == Outcome::kSucceeded ? 0 : status.failures + 1;
   if (result == Outcome::kSucceeded || result == Outcome::kOvertaken) status.last_switchover = now;
   if (result == Outcome::kAborted || result == Outcome::kReverted) ++status.reversals;
-  if (status.drain && result != Outcome::kSucceeded) status.drain->declined = true;
+  if (status.drain && result != Outcome::kSucceeded) status.drain->obstacle = status.last_attempt->message;
 }
 
 void Finish(api::OperationStatus& status, Ending result, const std::string& message, WallTime now) {
@@ -82,8 +82,8 @@ std::optional<std::pair<Outcome, std::string>> EndOf(const api::Intent& intent, 
 // Whoever wrote the intent may have died before it asked. Ask (again) only if all is still as it was then.
 Act Resume(const api::Intent& intent, const Group& group, const OperationContext& context) {
   const Member* target = Named(group, intent.to);
-  if (!Enabled(group, intent.cause) || group.paused_by || group.handover.unsupported || target == nullptr ||
-      Unsettled(group, context.now, intent.cause == api::SwitchoverCause::kRollout) || Unfit(*target, context))
+  if (!Enabled(group, intent.cause) || Paused(group, context) || group.handover.unsupported || target == nullptr ||
+      Unsettled(group, context.now, intent.cause) || Unfit(group, *target, intent.cause, context))
     return Act::kNothing;
   if (!context.lag_measured) return Act::kMeasureLag;
   return target->lag && !Lagging(PolicyOrDefault(group).switchover, *target->lag) ? Act::kPromote : Act::kNothing;
@@ -103,6 +103,9 @@ Act FollowSwitchover(Group& group, const OperationContext& context) {
   const Act clean_up = handover.leftover ? Act::kWithdraw : Act::kNothing;
   if (!status.intent) return clean_up;
   api::Intent& intent = *status.intent;
+  if (const Member* primary = group.Primary();
+      handover.steps_down && primary != nullptr && primary->name != intent.from)
+    intent.to = primary->name;
   if (const auto end = EndOf(intent, group, context.now)) {
     if (end->first == Outcome::kSucceeded) RecordPrimary(status, *group.Primary(), context.now);
     Finish(status, end->first, end->second, context.now);
@@ -160,25 +163,30 @@ void FollowEvictions(Group& group, const OperationContext& context) {
 void FollowPrimary(Group& group, WallTime now) {
   api::SwitchoverStatus& status = group.switchover;
   if (group.paused_by) status.failures = status.reversals = 0;
-  if (group.PrimaryPolicy() == nullptr) status.drain.reset();
+  const api::SwitchoverPolicy& policy = PolicyOrDefault(group).switchover;
+  if (status.drain) {
+    const WallTime due = status.drain->since + policy.timeout;
+    if (now >= due && !policy.required) status.drain->declined = true;
+    // One that may not be asked again is forgotten soon, so that a mended login gets its chance.
+    if (now >= (policy.required && status.drain->declined ? due : due + kKeepDrainRequest)) status.drain.reset();
+  }
   const Member* primary = group.Primary();
   if (primary == nullptr) return;
   if (auto& last = status.last_attempt; last && last->result == Outcome::kSucceeded && status.primary == last->to) {
     const auto still_leads = [&](const Member& each) { return each.name == last->to && Leads(each); };
+    // After a drain, it is no matter where an election takes the role.
+    const bool could_be_undone = last->cause != api::SwitchoverCause::kDrain || group.handover.by_operator;
     if (now >= last->finished + kLasting) {
       status.reversals = 0;
-    } else if (!group.paused_by && std::ranges::none_of(group.members, still_leads)) {
+    } else if (could_be_undone && !group.paused_by && std::ranges::none_of(group.members, still_leads)) {
       last->result = Outcome::kReverted;
       last->message = fmt::format("something else then made {} the primary", primary->name);
       ++status.reversals;
     }
   }
   RecordPrimary(status, *primary, now);
-  if (!status.drain) return;
-  const api::SwitchoverPolicy& policy = group.PrimaryPolicy()->switchover;
-  const WallTime due = status.drain->since + policy.timeout;
-  if (now >= due || !policy.before_drain || !policy.enabled) status.drain->declined = true;
-  if (!DrainIsRequested(group, *primary) || now >= due + kKeepDrainRequest) status.drain.reset();
+  if (!DrainIsRequested(group, *primary) || !IsDueForRemoval(*primary) || !MovesBeforeRemoval(group))
+    status.drain.reset();
 }
 
 std::optional<Wait> SwitchoverUnderWay(const Group& group) {
@@ -230,7 +238,8 @@ api::SwitchoverStatus AfterRequest(const Group& group, api::SwitchoverStatus sta
   // The operator's object changed since it was read. The next plan looks at it again.
   if (shows && reply.kind == kStale) return status;
   // A repeated request may be refused just because the first is being carried out.
-  if ((reply.kind == kRefused || reply.kind == kStale) && (first || shows)) {
+  if (reply.kind != kAccepted && reply.kind != kUnclear && (first || shows)) {
+    if (status.drain && reply.kind == kDenied) status.drain->declined = true;
     Finish(status, Outcome::kRefused, reply.message, now);
   } else if (reply.kind == kAccepted || !shows) {
     status.intent->phase = Phase::kRequested;

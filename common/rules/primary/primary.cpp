@@ -43,7 +43,8 @@ std::optional<SwitchoverGoal> WishToBalance(const Group& group, const PrimaryCou
   const int here = PrimariesNear(policy, counts, *primary.node);
   const Fit fit = FitOf(policy.affinity, *primary.node);
   auto better = Standbys(group, [&](const kube::Node& node) {
-    return !node.draining && FitOf(policy.affinity, node) == fit && PrimariesNear(policy, counts, node) < here;
+    return !node.draining && !node.outdated && FitOf(policy.affinity, node) == fit &&
+           PrimariesNear(policy, counts, node) < here;
   });
   if (better.empty() || !Overfull(counts, here + 1)) return std::nullopt;
   return SwitchoverGoal{
@@ -51,6 +52,13 @@ std::optional<SwitchoverGoal> WishToBalance(const Group& group, const PrimaryCou
       fmt::format("the primary {} is in {}={}, which has more than its share of the class's primaries", primary.name,
                   policy.spread_by, *domain),
       std::move(better)};
+}
+
+// Lower lasts longer. Tools and scripts mark the nodes that they have yet to drain with any PreferNoSchedule taint.
+int Transience(const kube::Node& node) {
+  if (node.draining) return 3;
+  if (node.outdated) return 2;
+  return std::ranges::count(node.taints, kube::Taint::Effect::kPreferNoSchedule, &kube::Taint::effect) > 0 ? 1 : 0;
 }
 
 bool RollingUpdate(const Group& group, WallTime now) {
@@ -110,6 +118,22 @@ std::optional<SwitchoverGoal> GoalFor(const Group& group, const PrimaryCounts& c
   return std::nullopt;
 }
 
+std::optional<SwitchoverGoal> GoalOffOutdatedNode(const Group& group,
+                                                  const std::function<bool(const std::string&)>& holds_a_primary) {
+  const kube::Node& own = *group.Primary()->node;
+  if (!own.outdated) return std::nullopt;
+  auto better = Standbys(group, [](const kube::Node& node) { return !node.outdated && !node.draining; });
+  // Nodes that each hold a primary would wait for each other for ever. So the first of them by name gives way.
+  const auto goes_by_itself = [&](const kube::Node& node) { return node.draining || !holds_a_primary(node.name); };
+  if (better.empty() && Standbys(group, goes_by_itself).empty())
+    better = Standbys(group, [&](const kube::Node& node) { return node.name > own.name; });
+  if (better.empty()) return std::nullopt;
+  return SwitchoverGoal{
+      api::SwitchoverCause::kOutdatedNode,
+      fmt::format("the primary {} is on {}, which is to be replaced", group.Primary()->name, own.name),
+      std::move(better)};
+}
+
 SwitchoverGoal GoalToEvict(const Group& group, api::SwitchoverCause cause) {
   return {cause, fmt::format("the primary {} is to be evicted", group.Primary()->name),
           Standbys(group, [](const kube::Node&) { return true; })};
@@ -120,31 +144,37 @@ const api::PrimaryPolicy& PolicyOrDefault(const Group& group) {
   return group.PrimaryPolicy() != nullptr ? *group.PrimaryPolicy() : kDefaults;
 }
 
-Problem Unsettled(const Group& group, WallTime now, bool for_rollout) {
+Problem Unsettled(const Group& group, WallTime now, api::SwitchoverCause cause) {
   if (const auto& operation = group.operations.current)
     return fmt::format("a {} is under way", api::Noun(operation->kind));
   if (group.unknown) return group.unknown;
   if (group.handover.unsettled) return group.handover.unsettled;
-  int voters = 0;
-  int primaries = 0;
+  // The primary is about to go either way, and a switchover costs less than a failover.
+  const bool pressing = cause == api::SwitchoverCause::kDrain && !group.handover.by_operator;
   for (const Member& member : group.members) {
-    if (!member.Healthy()) return member.name + " " + member.State();
-    if (member.scaled_away) return member.name + " is being scaled away";
+    if (!member.Healthy() && (!pressing || member.primary)) return member.name + " " + member.State();
     if (group.DisruptionHold(member) != nullptr) return member.name + " was just cleared for eviction";
-    if (member.settles) return member.name + " is within its settleTime";
-    voters += member.votes ? 1 : 0;
-    primaries += member.primary ? 1 : 0;
+    if (member.scaled_away && !pressing) return member.name + " is being scaled away";
+    if (member.settles && !pressing) return member.name + " is within its settleTime";
   }
+  if (std::ranges::count(group.members, true, &Member::primary) > 1) return "several members claim to be the primary";
+  if (pressing) return std::nullopt;
+  const auto voters = std::ranges::count(group.members, true, &Member::votes);
   if (const int wanted = group.Voters().value_or(0); voters < wanted)
     return fmt::format("only {} of its {} voters have a pod", voters, wanted);
-  if (primaries > 1) return "several members claim to be the primary";
-  if (!for_rollout && RollingUpdate(group, now)) return "a rolling update is under way";
+  const bool to_evict = cause == api::SwitchoverCause::kRollout || cause == api::SwitchoverCause::kDrain;
+  if (!to_evict && RollingUpdate(group, now)) return "a rolling update is under way";
   return std::nullopt;
 }
 
-Problem Unpromotable(const Member& member) {
+Problem Unpromotable(const Group& group, const Member& member, api::SwitchoverCause cause) {
+  using enum api::SwitchoverCause;
   if (!member.votes) return "has no vote";
-  if (member.node->draining) return "is on a node that is cordoned or draining";
+  if (!member.Healthy() || member.scaled_away) return member.Healthy() ? "is being scaled away" : member.State();
+  // An operator would move it off a cordoned node again.
+  if (cause == kDrain && !group.handover.by_operator ? member.node->leaving : member.node->draining)
+    return "is on a node that is cordoned or draining";
+  if ((cause == kAffinity || cause == kBalance) && member.node->outdated) return "is on a node that is to be replaced";
   return member.unfit;
 }
 
@@ -166,9 +196,11 @@ const Member& BestCandidate(const Group& group, const PrimaryCounts& counts,
     const Fit fit = FitOf(policy.affinity, *member->node);
     // Less than a MiB or a second is noise, and would make the choice differ from one look to the next.
     const Lag lag = member->lag.value_or(Lag());
-    return std::tuple(just_failed, !fit.required, -fit.weight, PrimariesNear(policy, counts, *member->node),
-                      lag.bytes.value_or(Bytes()).count / MiB(1).count, lag.time.value_or(0s) / 1s,
-                      member->pod->ready_since, std::string_view(member->name));
+    // A rollout replaces the lowest ordinal last.
+    const int rolled = member->Outdated() ? 1 + member->pod->Ordinal().value_or(0) : 0;
+    return std::tuple(just_failed, Transience(*member->node), rolled, !fit.required, -fit.weight,
+                      PrimariesNear(policy, counts, *member->node), lag.bytes.value_or(Bytes()).count / MiB(1).count,
+                      lag.time.value_or(0s) / 1s, member->pod->ready_since, std::string_view(member->name));
   });
 }
 

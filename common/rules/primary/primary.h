@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,20 +40,25 @@ struct SwitchoverGoal {
 
 // Nothing when the primary is where it should be. The group needs a primary policy, and a primary on a known node.
 std::optional<SwitchoverGoal> GoalFor(const Group& group, const PrimaryCounts& counts);
+// Set when the primary is on an outdated node, and a standby is on one that will last longer. Its budget may keep every
+// eviction away, so this cannot wait for a drain. `holds_a_primary` is about other groups.
+std::optional<SwitchoverGoal> GoalOffOutdatedNode(const Group& group,
+                                                  const std::function<bool(const std::string& node)>& holds_a_primary);
 // Any other member will do.
 SwitchoverGoal GoalToEvict(const Group& group, api::SwitchoverCause cause = api::SwitchoverCause::kDrain);
 
 // The class's, or else the defaults, which ask nothing of the primary's node.
 const api::PrimaryPolicy& PolicyOrDefault(const Group& group);
 
-// Why this is no time for a switchover. Mixed revisions are no reason against one that a rollout itself asks for.
-Problem Unsettled(const Group& group, WallTime now, bool for_rollout = false);
-// Why the member must not be promoted, lag and volumes aside.
-Problem Unpromotable(const Member& member);
+// Why this is no time for a switchover. The more pressing the cause, the less it waits for.
+Problem Unsettled(const Group& group, WallTime now, api::SwitchoverCause cause = api::SwitchoverCause::kAffinity);
+// Why the member must not be promoted for that cause, lag and volumes aside.
+Problem Unpromotable(const Group& group, const Member& member, api::SwitchoverCause cause);
 // Why its known lag is too large.
 Problem Lagging(const api::SwitchoverPolicy& policy, const Lag& lag);
 
-// By preference, fewest primaries nearby, least lag, oldest Ready and name. Whoever has just failed comes last.
+// The one that will stay longest. Then by preference, fewest primaries nearby, least lag, oldest Ready and name.
+// Whoever has just failed comes last.
 const Member& BestCandidate(const Group& group, const PrimaryCounts& counts,
                             const std::vector<const Member*>& candidates);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/rules/primary/primary.h"
+#include "common/rules/quorum/disruption.h"
 
 // What the profiles and the gate know of switchovers. rules/operations plans them.
 namespace ballast::rules {
@@ -12,6 +13,7 @@ struct SwitchoverReply {
   enum class Kind {
     kAccepted,
     kRefused,  // nothing was set in motion
+    kDenied,   // likewise, for want of a right, so that asking again is of no use
     kStale,    // likewise, because the operator's object had changed since it was read
     kUnclear,  // it may have been received
   };
@@ -20,9 +22,19 @@ struct SwitchoverReply {
   std::string message;
 };
 
-// For an eviction that quorum allows: whether it must wait for the primary to move first. If so, and unless
-// DrainIsRequested, the caller stores a request.
-Objection AwaitsSwitchover(const Group& group, const Member& member, WallTime now);
+// Whether Ballast moves this group's primary before a drain or a rollout removes it.
+bool MovesBeforeRemoval(const Group& group);
+// Whether the API server itself shows a cause to remove the member. Anybody can call a webhook, so a call alone starts
+// no switchover.
+bool IsDueForRemoval(const Member& member);
+
+// For a departure that the needs allow: whether it must wait for the primary to move first.
+Objection AwaitsSwitchover(const Group& group, const Member& member, WallTime now,
+                           Departure departure = Departure::kEviction);
+// Whether the caller of AwaitsSwitchover is to store a DrainRequest with its refusal.
+bool IsToBeRequested(const Group& group, const Member& member, WallTime now);
 bool DrainIsRequested(const Group& group, const Member& member);
+// For a departure that goes ahead: what became of the switchover that it waited for, if it did.
+std::optional<std::string> HowSwitchoverEnded(const Group& group, const Member& member, WallTime now);
 
 }  // namespace ballast::rules

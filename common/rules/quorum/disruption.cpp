@@ -157,7 +157,8 @@ std::optional<Shortfall> Margin::Keeps(std::size_t need, const Member& member, L
   if (traits.paces || !tally_) return shortfall;
   // A need that is short only because members have gone gets no exception, or it would shrink to nothing.
   const bool accepted = kept.spare <= 0 && AllowsFragileDrain(group_, *tally_, kept);
-  if (accepted && counting_[0] - CountingAmong(leaving, 0) >= tally_->size - (member.votes ? 1 : 0))
+  const bool alone = std::ranges::count_if(leaving, [&](const Member* each) { return Includes(kept, *each); }) == 1;
+  if (accepted && alone && counting_[0] - CountingAmong(leaving, 0) >= tally_->size - (member.votes ? 1 : 0))
     return std::nullopt;
   shortfall.for_good = !accepted && (need == 0 ? tally_->Fragile() : kept.spare <= 0);
   if (need == 0 && shortfall.for_good) shortfall.reason = Reason::kFragile;

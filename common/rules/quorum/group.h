@@ -79,8 +79,10 @@ struct Handover {
   Problem lag_problem;  // why the members could not be asked for their lag
   // The member that the operator has been told to promote; empty for none. Unset where requests leave no trace.
   std::optional<std::string> promoting;
-  bool abortable = false;  // whether that request can safely be taken back now
-  bool leftover = false;   // the operator's object holds a request of Ballast's, to be removed once it has served
+  bool by_operator = false;  // the request goes into an operator's object, and not to the application
+  bool steps_down = false;   // the application chooses the successor itself
+  bool abortable = false;    // whether that request can safely be taken back now
+  bool leftover = false;     // the operator's object holds a request of Ballast's, to be removed once it has served
 };
 
 // Whether the members have ever answered their profile's probe.

@@ -58,7 +58,8 @@ std::optional<Tally> Count(const Group& group) {
   // One that serves without a vote, such as an observer, is no voter that has gone missing. Nor is one that runs from
   // a new template, which the voters must restart with before a static member list can include it.
   const bool rolling = CountMembers(group, [](const Member& each) { return each.votes && each.Outdated(); }) > 0;
-  const int desired = group.desired_voters.value_or(0) - CountMembers(group, [&](const Member& each) {
+  const int stated = group.desired_voters.value_or(0);
+  const int desired = stated - CountMembers(group, [&](const Member& each) {
                         const bool waits = rolling && each.pod && each.pod->ready && !each.Outdated();
                         return each.joining && (each.Healthy() || waits);
                       });
@@ -66,9 +67,9 @@ std::optional<Tally> Count(const Group& group) {
   tally.needed = group.min_healthy.Of(tally.size);
   tally.healthy = CountMembers(group, [](const Member& each) { return each.votes && each.Healthy(); });
   // Where several owners make more pods than there should be, nothing tells which vote. So some that stay may not.
-  const int surplus = tally.size - desired - CountMembers(group, [](const Member& each) { return each.scaled_away; });
+  const int surplus = tally.size - stated - CountMembers(group, [](const Member& each) { return each.scaled_away; });
   if (!group.actual_voters && surplus > 0 && !group.OneWorkload())
-    tally.needed = std::max(tally.needed, group.min_healthy.Of(desired) + surplus);
+    tally.needed = std::max(tally.needed, group.min_healthy.Of(stated) + surplus);
   return tally;
 }
 

@@ -31,6 +31,8 @@ Bytes InitialRequest(Bytes own, Bytes largest_in_group, Bytes limit);
 
 // What Kubernetes makes of a new request. A recovery gives up part of an expansion that has not happened.
 enum class Lowering { kNone, kRecovery, kTooSmall };
+// On a claim that was made larger than its manifest, so that it keeps its request before it is bound too.
+inline constexpr std::string_view kStartedLargerKey = "ballast.dev/started-larger";
 Lowering JudgeLowering(const ClaimState& claim, Bytes asked);
 
 }  // namespace ballast::resize

@@ -147,7 +147,7 @@ spec:
                     type: string
                     enum: [HTTP, HTTPS]
                   secretName:
-                    description: A Secret in this namespace with any of ca.crt, tls.crt and tls.key, and a login as username and password or in the profile's own keys.
+                    description: A Secret in this namespace with any of ca.crt, tls.crt and tls.key, and a login as username and password or in the profile's own keys. A second name after a comma gives ca.crt alone.
                     type: string
                     maxLength: 253
                   serverName:
@@ -186,8 +186,9 @@ spec:
                     type: boolean
                   nativeAntiAffinity:
                     description: >-
-                      Where a domain may hold one voter, also gives new pods a required pod anti-affinity, which autoscalers
-                      can see. It stays on a pod for life. Default: false.
+                      Also gives new pods a required anti-affinity, or a spread constraint where a domain may hold several
+                      voters, since autoscalers see only those. It stays on a pod for life. Default: on where Karpenter or
+                      cluster-autoscaler manages the nodes.
                     type: boolean
                   oneDomainAtATime:
                     description: >-
@@ -317,7 +318,7 @@ spec:
                       from: {type: string}
                       to: {type: string}
                       node: {type: string, description: Where the new primary runs.}
-                      cause: &cause {type: string, enum: [Affinity, Balance, Drain, Repair, Rollout]}
+                      cause: &cause {type: string, enum: [Affinity, Balance, Drain, Repair, Rollout, OutdatedNode]}
                       phase: {type: string, enum: [Requesting, Requested, Aborting, Stuck]}
                       started: {type: string, format: date-time}
                       deadline: {type: string, format: date-time}
@@ -332,12 +333,13 @@ spec:
                       message: {type: string}
                       finished: {type: string, format: date-time}
                   drain:
-                    description: An eviction of the primary that waits for a switchover.
+                    description: A removal of the primary that waits for a switchover.
                     type: object
                     properties:
                       uid: {type: string, description: The pod's UID.}
                       since: {type: string, format: date-time}
                       declined: {type: boolean, description: "No switchover is possible, so quorum alone decides."}
+                      obstacle: {type: string, description: What was last in the way of the switchover.}
               operations:
                 description: Repairs and rollouts. They outlast a restart of Ballast, and never overlap with a switchover.
                 type: object

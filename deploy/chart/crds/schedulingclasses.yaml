@@ -200,7 +200,12 @@ spec:
                         maxLength: 32
                         x-kubernetes-validations: *duration
                       beforeDrain:
-                        description: Moves the primary away before its eviction is allowed. Needs enabled. Default false.
+                        description: >-
+                          Moves the primary away before a drain or a rollout removes it. A switchover through an
+                          operator's object also needs enabled. Default true.
+                        type: boolean
+                      required:
+                        description: Makes the removal of the primary wait for its switchover, however long. Default false.
                         type: boolean
                       timeout:
                         description: How long a switchover may take, and how long an eviction waits for one. Default 2m.
@@ -278,8 +283,9 @@ spec:
                     type: boolean
                   nativeAntiAffinity:
                     description: >-
-                      Where a domain may hold one voter, also gives new pods a required pod anti-affinity, which autoscalers
-                      can see. It stays on a pod for life. Default: false.
+                      Also gives new pods a required anti-affinity, or a spread constraint where a domain may hold several
+                      voters, since autoscalers see only those. It stays on a pod for life. Default: on where Karpenter or
+                      cluster-autoscaler manages the nodes.
                     type: boolean
                   oneDomainAtATime:
                     description: >-

@@ -51,7 +51,16 @@ priorityClassName: {{ $values.priorityClassName }}
 {{- else if $root.Values.priorityClasses.system.create }}
 priorityClassName: {{ $fullname }}-system
 {{- end }}
-{{- $fields := dict "imagePullSecrets" $root.Values.imagePullSecrets "securityContext" $values.podSecurityContext }}
+{{- $security := $values.podSecurityContext }}
+{{- if $root.Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- if eq (last .) "agent" }}
+{{- $security = merge (deepCopy $security) (dict "seLinuxOptions" (dict "type" "spc_t")) }}
+{{- else }}
+{{- /* OpenShift picks both from the namespace's range. */}}
+{{- $security = omit $security "runAsUser" "runAsGroup" }}
+{{- end }}
+{{- end }}
+{{- $fields := dict "imagePullSecrets" $root.Values.imagePullSecrets "securityContext" $security }}
 {{- range $field, $value := merge $fields (pick $values "nodeSelector" "tolerations" "affinity") }}
 {{- if $value }}
 {{ $field }}:
@@ -79,6 +88,16 @@ allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
 capabilities:
   drop: [ALL]
+{{- end -}}
+
+{{/* A rule for a role. No narrower constraint allows a hostPath together with a seccomp profile. */}}
+{{- define "ballast.hostAccessOnOpenShift" -}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+- apiGroups: [security.openshift.io]
+  resources: [securitycontextconstraints]
+  resourceNames: [privileged]
+  verbs: [use]
+{{- end }}
 {{- end -}}
 
 {{- define "ballast.probes" -}}

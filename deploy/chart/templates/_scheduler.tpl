@@ -44,7 +44,8 @@ extenders:
     timeoutSeconds: 5
     failureThreshold: 6
   readinessProbe:
-    httpGet: {path: /healthz, port: kube-scheduler, scheme: HTTPS}
+    {{- /* /healthz is well even while it cannot read the cluster, and binds nothing. /readyz came with 1.31. */}}
+    httpGet: {path: {{ ternary "/readyz" "/healthz" (semverCompare ">=1.31.0" $version) }}, port: kube-scheduler, scheme: HTTPS}
     periodSeconds: 2
     timeoutSeconds: 5
   resources:

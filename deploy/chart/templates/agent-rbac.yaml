@@ -32,6 +32,11 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [list, watch]
+# Read before a claim of this operator grows, since it may not allow that.
+- apiGroups: [psmdb.percona.com]
+  resources: [perconaservermongodbs]
+  verbs: [get]
+{{- include "ballast.hostAccessOnOpenShift" . }}
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

@@ -85,6 +85,14 @@ rules:
 - apiGroups: [postgres-operator.crunchydata.com]
   resources: [postgresclusters]
   verbs: [get, list, watch, patch]
+# Whether an autoscaler manages the nodes, and which it means to replace.
+- apiGroups: [karpenter.sh]
+  resources: [nodepools, nodeclaims]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-autoscaler-status]
+  verbs: [list, watch]
 # Shows at once when an absent kind is installed.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -94,6 +102,8 @@ rules:
   - schedulingclasses.ballast.dev
   - schedulingclasses.cozystack.io
   - clusters.postgresql.cnpg.io
+  - nodepools.karpenter.sh
+  - nodeclaims.karpenter.sh
   - mariadbs.k8s.mariadb.com
   - perconaservermongodbs.psmdb.percona.com
   - postgresqls.acid.zalan.do

@@ -79,7 +79,18 @@ TEST_F(WayBackTest, AMemberThatMustWaitForItsOwnNodeGoesWithAWarning) {
   EXPECT_EQ(AwaitNode("db-0"), node);
 }
 
-TEST_F(WayBackTest, AutoscalersAreKeptOffOnlyWhileAMemberMayNotGoOrHasNowhereToGo) {
+TEST_F(WayBackTest, ASpareNodeThatIsOutOfServiceIsNoWayBack) {
+  StartDb();
+  const std::string node = NodeOf("db-0");
+  for (const char* other : {"a1", "a2", "b1", "b2", "c1", "c2"}) {
+    if (other != node && other != NodeOf("db-1") && other != NodeOf("db-2"))
+      Kubectl({"taint", "node", other, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"});
+  }
+  Await("the warning",
+        [&] { return WarningsOf({"drain", node, "--dry-run=server"}).find("is a member short") != std::string::npos; });
+}
+
+TEST_F(WayBackTest, AutoscalersAreKeptOffOnlyWhileAMemberMayNotGo) {
   StartDb({}, "signalAutoscalers: true");
   Annotate(kube::kPods, "db-2", "karpenter.sh/do-not-disrupt", "true");
   Break("db-1");
@@ -89,7 +100,18 @@ TEST_F(WayBackTest, AutoscalersAreKeptOffOnlyWhileAMemberMayNotGoOrHasNowhereToG
   AwaitSignals("db-0", ",");
   AwaitSignals("db-2", ",true");
 
+  // An autoscaler adds the node that is missing.
   RemoveEmptyNodes();
+  Break("db-2");
+  AwaitSignals("db-0", "false,true");
+  SetReady("db-2", "true");
+  AwaitSignals("db-0", ",");
+
+  Break("db-2");
+  AwaitSignals("db-0", "false,true");
+  Kubectl({"label", "namespace", ns, "ballast.dev/suspended=true"});
+  AwaitSignals("db-0", ",");
+  Kubectl({"label", "namespace", ns, "ballast.dev/suspended-"});
   AwaitSignals("db-0", "false,true");
   Annotate(kube::kPods, "db-0", std::string(api::kOverrideAnnotation), FormatTime(WallNow() + 1h));
   AwaitSignals("db-0", ",");

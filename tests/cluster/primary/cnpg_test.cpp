@@ -221,8 +221,9 @@ TEST_F(CnpgTest, AHungSwitchoverWithNoSafeAbortShowsAsStuckAndHoldsDrainsUntilIt
 
 TEST_F(CnpgTest, BeforeDrainMovesThePrimaryAndThenLetsItsPodGo) {
   RegisterWebhooks(TheCluster());
-  WantPrimaryIn("a", "enabled: true, beforeDrain: true");
+  WantPrimaryIn("a", "enabled: true");
   StartCluster();
+  Kubectl({"cordon", NodeOf("db-1")});
   EXPECT_THAT(Evict("db-1", R"({"dryRun":["All"]})"), IsRefusedWith("beforeDrain"));
   EXPECT_FALSE(Group().switchover.drain);
   EXPECT_THAT(Evict("db-1"), IsRefusedWith("beforeDrain"));
@@ -234,11 +235,27 @@ TEST_F(CnpgTest, BeforeDrainMovesThePrimaryAndThenLetsItsPodGo) {
 TEST_F(CnpgTest, BeforeDrainGivesWayToQuorumWhenNoStandbyIsFit) {
   RegisterWebhooks(TheCluster());
   SetReplay(R"("replayLsn":"0/0")");
-  WantPrimaryIn("a", "enabled: true, beforeDrain: true");
+  WantPrimaryIn("a", "enabled: true, timeout: 3s");
   StartCluster();
+  Kubectl({"cordon", NodeOf("db-1")});
   EXPECT_THAT(Evict("db-1"), IsRefusedWith("beforeDrain"));
   Await("the eviction", [&] { return static_cast<bool>(Evict("db-1")); });
   EXPECT_EQ(promotions, 0);
+}
+
+// Karpenter's part is a stand-in: its NodeClaim, with the condition that it sets on a drift.
+TEST_F(CnpgTest, ThePrimaryLeavesANodeThatHasDriftedWithoutAnyEviction) {
+  WantPrimaryIn("a", "enabled: true");
+  StartCluster();
+  AwaitReason("Placed", "db-1");
+  constexpr kube::Resource kNodeClaims{"karpenter.sh/v1", "nodeclaims", "NodeClaim"};
+  Define(kNodeClaims);
+  Apply("{apiVersion: karpenter.sh/v1, kind: NodeClaim, metadata: {name: first}, spec: {}}");
+  Must(Api().Patch({kNodeClaims, ns, "first", "status"},
+                   R"({"status":{"nodeName":"a1","conditions":[{"type":"Drifted","status":"True"}]}})"));
+  ExpectSwitchovers(1, "cnpg", "Succeeded", "OutdatedNode");
+  AwaitReason("NoCandidate", "is to be replaced");
+  Delete(kNodeClaims, "first");
 }
 
 TEST_F(CnpgTest, OfTwoInstancesTheStandbyGoesUnlessCommitsWouldWaitForIt) {

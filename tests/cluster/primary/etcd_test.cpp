@@ -24,7 +24,7 @@ TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
 
   const bool first_leads = etcd->Leader() == "db-0";
   const std::string wanted = first_leads ? "db-1" : "db-0";
-  WantPrimaryIn(first_leads ? "b" : "a", "enabled: true, minObservationWindow: 1s, beforeDrain: true");
+  WantPrimaryIn(first_leads ? "b" : "a", "enabled: true, minObservationWindow: 1s");
   Apply(GroupYaml("db", "className: db, profile: etcd, replicas: 3"));
   AwaitReason("Placed", wanted);
   EXPECT_EQ(etcd->Leader(), wanted);
@@ -34,9 +34,16 @@ TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
   EXPECT_EQ(report.missing, 0);
   std::cout << report.acknowledged << " writes; the longest pause was " << FormatDuration(report.longest_pause) << '\n';
 
+  // With an empty class. The eviction of a pod whose node is not cordoned could be anybody's call to the webhook.
+  Apply(ClassYaml("db"));
+  EXPECT_THAT(Evict(wanted, R"({"dryRun":["All"]})"), IsAllowed());
+  const std::string next = first_leads ? "a1" : "b1";
+  Kubectl({"taint", "node", next, "upgrade=pending:PreferNoSchedule"});
+  Kubectl({"cordon", NodeOf(wanted)});
   EXPECT_THAT(Evict(wanted), IsRefusedWith("beforeDrain"));
   Await("the eviction", [&] { return static_cast<bool>(Evict(wanted)); });
   ExpectSwitchovers(1, "etcd", "Succeeded", "Drain");
+  EXPECT_EQ(etcd->Leader(), "db-2");
 }
 
 }  // namespace

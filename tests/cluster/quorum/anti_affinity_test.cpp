@@ -86,6 +86,28 @@ TEST_F(NativeAntiAffinityTest, AMemberWithoutADomainIsRefusedByTheSchedulerItsel
   Restart("db-2", 3);
 }
 
+// An autoscaler adds a node only where the scheduler's own rules leave a pod without one.
+TEST_F(NativeAntiAffinityTest, BesideAnAutoscalerAnEmptyClassShowsItTheCapOfAGroupOfFive) {
+  Kubectl({"create", "configmap", "cluster-autoscaler-status", "--namespace=kube-system"});
+  StartExtender();
+  AddNodes({"a1", "b1"});
+  Apply(ClassYaml("apart"));
+  Apply(StatefulSetYaml("db", {5, "apart"}));
+  Await("the scheduler's own refusal of the fifth", [&] {
+    int bound = 0;
+    bool refused = false;
+    Must(Api().List({kube::kPods, ns}, [&](JsonView pod) {
+      const std::string_view why = pod["status"]["conditions"].Find("type", "PodScheduled")["message"].Text();
+      bound += pod["spec"]["nodeName"] ? 1 : 0;
+      refused = refused || why.find("2 node(s) didn't match pod topology spread") != std::string_view::npos;
+    }));
+    return bound == 4 && refused;
+  });
+  Kubectl({"delete", "configmap", "cluster-autoscaler-status", "--namespace=kube-system"});
+  AddNodes({"c1"});
+  AwaitHealthy("db", 5);
+}
+
 TEST_F(NativeAntiAffinityTest, OtherPodsWithTheStatefulSetsLabelsAreNotRepelled) {
   const Service stock = StartScheduler(TheCluster(), {.name = "stock", .extender_port = 0});
   AddNodes({"a1", "b1", "c1"});

@@ -196,7 +196,7 @@ TEST_F(PlanTest, WarnModeGivesAnOperationNoLeave) {
 
 TEST_F(PlanTest, NothingStartsInASuspendedNamespace) {
   Start({"a1", "a2", "b1"});
-  context.suspended = true;
+  context.suspended = "namespace shop is suspended";
   EXPECT_THAT(Plan(), IsEmpty());
   EXPECT_EQ(plan.repair->stage, kPaused);
   set->update_revision = "2";

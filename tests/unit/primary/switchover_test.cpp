@@ -37,10 +37,7 @@ class SwitchoverTest : public testing::Test {
   }
 
   Stage Plan(Duration later = 0s) {
-    now += later;
-    planned_on = group;
-    step = PlanOperations(group, context);
-    group.switchover = step.switchover;
+    Step(later);
     return step.primary.value().stage;
   }
 
@@ -56,6 +53,26 @@ class SwitchoverTest : public testing::Test {
     group.switchover = {};
     Start();
     return group.switchover.intent.value().to;
+  }
+
+  void EditNode(int index, bool kube::Node::* state, bool value = true) {
+    auto node = std::make_shared<kube::Node>(*group.members[index].node);
+    (*node).*state = value;
+    group.members[index].node = node;
+  }
+  // As the eviction webhook leaves a group that has no class.
+  void DrainThePrimary() {
+    group.scheduling_class = nullptr;
+    EditNode(0, &kube::Node::draining);
+    ASSERT_TRUE(IsToBeRequested(group, group.members[0], now));
+    group.switchover.drain = {"db-0", now};
+  }
+  Act Step(Duration later = 0s) {
+    now += later;
+    planned_on = group;
+    step = PlanOperations(group, context);
+    group.switchover = step.switchover;
+    return step.act;
   }
 
   void EditPod(int index, const std::function<void(kube::Pod&)>& edit) {
@@ -236,8 +253,10 @@ TEST_F(SwitchoverTest, ReversalsAreForgottenOnceThePrimaryHasBeenInItsPlaceForAn
 }
 
 TEST_F(SwitchoverTest, AnEvictionWaitsForASwitchoverOnlyWhileOneIsPossibleAndNotOverdue) {
-  policy.switchover.before_drain = true;
   const Member& primary = group.members[0];
+  EXPECT_FALSE(AwaitsSwitchover(group, primary, now)) << "nothing confirms that its node is drained";
+  EditNode(0, &kube::Node::draining);
+  EXPECT_FALSE(AwaitsSwitchover(group, primary, now, Departure::kDelete)) << "a person does not try again";
   EXPECT_TRUE(AwaitsSwitchover(group, primary, now));
   EXPECT_FALSE(AwaitsSwitchover(group, group.members[1], now));
   group.switchover.drain = {"db-0", now};
@@ -246,6 +265,123 @@ TEST_F(SwitchoverTest, AnEvictionWaitsForASwitchoverOnlyWhileOneIsPossibleAndNot
   group.handover.unsupported = "cannot";
   EXPECT_FALSE(AwaitsSwitchover(group, primary, now));
   EXPECT_EQ(Plan(), kUnsupported);
+}
+
+TEST_F(SwitchoverTest, ADrainGetsItsSwitchoverWithNoClassNoTurnAndAMemberDown) {
+  DrainThePrimary();
+  context.moving = context.most_moving;
+  group.members[1].MarkUnhealthy("is broken");
+  ASSERT_EQ(Step(), Act::kPromote);
+  EXPECT_EQ(group.switchover.intent->to, "db-2");
+  Lead(2);
+  Step(1s);
+  EXPECT_FALSE(AwaitsSwitchover(group, group.members[0], now));
+  EXPECT_THAT(HowSwitchoverEnded(group, group.members[0], now).value(), testing::HasSubstr("from db-0 to db-2"));
+}
+
+TEST_F(SwitchoverTest, ADrainKeepsTryingThroughSilenceLagAndRefusalsUntilTheTimeout) {
+  DrainThePrimary();
+  group.members[0].health = Health::kUnknown;
+  EXPECT_EQ(Step(), Act::kNothing);
+  EXPECT_TRUE(AwaitsSwitchover(group, group.members[0], now));
+  group.members[0].health = Health::kHealthy;
+  group.members[1].lag = group.members[2].lag = {GiB(1)};
+  EXPECT_EQ(Step(4s), Act::kNothing);
+  group.members[1].lag = Lag();
+  ASSERT_EQ(Step(1s), Act::kPromote);
+  Reply({SwitchoverReply::Kind::kRefused, "not now"});
+  EXPECT_TRUE(AwaitsSwitchover(group, group.members[0], now));
+  ASSERT_EQ(Step(1s), Act::kPromote);
+  Reply({SwitchoverReply::Kind::kRefused, "not now"});
+  EXPECT_EQ(Step(2min), Act::kNothing);
+  EXPECT_FALSE(AwaitsSwitchover(group, group.members[0], now));
+  EXPECT_THAT(HowSwitchoverEnded(group, group.members[0], now).value(), testing::HasSubstr("not now"));
+}
+
+TEST_F(SwitchoverTest, ADrainDoesNotWaitForALoginThatIsMissing) {
+  DrainThePrimary();
+  ASSERT_EQ(Step(), Act::kPromote);
+  Reply({SwitchoverReply::Kind::kDenied, "401"});
+  EXPECT_FALSE(AwaitsSwitchover(group, group.members[0], now));
+}
+
+TEST_F(SwitchoverTest, AnOperatorsObjectIsWrittenToOnlyWithEnabled) {
+  EditNode(0, &kube::Node::draining);
+  group.handover.by_operator = true;
+  EXPECT_TRUE(AwaitsSwitchover(group, group.members[0], now));
+  policy.switchover.enabled = false;
+  EXPECT_FALSE(AwaitsSwitchover(group, group.members[0], now));
+}
+
+TEST_F(SwitchoverTest, RequiredOutlastsTheTimeoutAndHoldsDeletesToo) {
+  policy = {.switchover = {.required = true}};
+  EXPECT_TRUE(AwaitsSwitchover(group, group.members[0], now, Departure::kDelete));
+  EXPECT_FALSE(IsToBeRequested(group, group.members[0], now));
+  EditNode(0, &kube::Node::draining);
+  group.switchover.drain = {"db-0", now};
+  group.members[1].lag = group.members[2].lag = {GiB(1)};
+  EXPECT_EQ(Step(3min), Act::kNothing);
+  EXPECT_TRUE(AwaitsSwitchover(group, group.members[0], now));
+  group.members[1].lag = Lag();
+  EXPECT_EQ(Step(1s), Act::kPromote);
+}
+
+TEST_F(SwitchoverTest, ADrainsPrimaryGoesToTheNodeThatLastsLongest) {
+  DrainThePrimary();
+  const Group before = group;
+  const auto chosen = [&](const std::function<void()>& change) {
+    group = before;
+    change();
+    return Step() == Act::kPromote ? group.switchover.intent->to : "";
+  };
+  EXPECT_EQ(chosen([] {}), "db-1");
+  EXPECT_EQ(chosen([&] { EditNode(1, &kube::Node::outdated); }), "db-2");
+  EXPECT_EQ(chosen([&] {
+              auto node = std::make_shared<kube::Node>(*group.members[1].node);
+              node->taints = {{"upgrade", "pending", kube::Taint::Effect::kPreferNoSchedule}};
+              group.members[1].node = node;
+            }),
+            "db-2");
+  EXPECT_EQ(chosen([&] {
+              for (const int standby : {1, 2}) EditNode(standby, &kube::Node::draining);
+              EditNode(1, &kube::Node::leaving);
+            }),
+            "db-2");
+}
+
+TEST_F(SwitchoverTest, APrimaryLeavesAnOutdatedNodeOnceAStandbyIsOnACurrentOneAndDoesNotReturn) {
+  policy.affinity.required.terms = {InZone("a")};
+  context.holds_a_primary = [](const std::string&) { return false; };
+  for (int i = 0; i < 3; ++i) EditNode(i, &kube::Node::outdated);
+  EXPECT_EQ(Plan(10min), kPlaced);
+  EditNode(2, &kube::Node::outdated, false);
+  ASSERT_EQ(Plan(), kSwitchingOver);
+  EXPECT_EQ(group.switchover.intent->to, "db-2");
+  Lead(2);
+  Plan(1s);
+  EXPECT_EQ(Plan(1h), kNoCandidate);
+}
+
+TEST_F(SwitchoverTest, OfOutdatedNodesThatWaitForEachOtherOneGivesWay) {
+  policy.affinity = {};
+  context.holds_a_primary = [](const std::string&) { return true; };
+  for (int i = 0; i < 3; ++i) EditNode(i, &kube::Node::outdated);
+  EXPECT_EQ(Plan(), kSwitchingOver);
+  group.switchover = {};
+  Lead(2);
+  EXPECT_EQ(Plan(), kPlaced);
+}
+
+TEST_F(SwitchoverTest, NoNamespaceHoldsAllTurnsAndASuspendedOneStartsNothing) {
+  Plan();
+  context.most_moving = 2;
+  context.moving = context.moving_beside = 1;
+  EXPECT_EQ(Plan(10min), kQueued);
+  context.moving_beside = 0;
+  context.suspended = "namespace shop is suspended";
+  EXPECT_EQ(Plan(), kPaused);
+  context.suspended.reset();
+  EXPECT_EQ(Plan(), kSwitchingOver);
 }
 
 TEST_F(SwitchoverTest, AnyLayoutEvensOutInTheFewestMovesWhateverTheOrder) {

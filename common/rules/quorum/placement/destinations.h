@@ -37,6 +37,6 @@ class Destinations {
       suitable_;
 };
 
-inline bool TakesPods(const kube::Node& node) { return node.ready && !node.draining; }
+inline bool TakesPods(const kube::Node& node) { return node.ready && !node.draining && !node.under_strain; }
 
 }  // namespace ballast::rules

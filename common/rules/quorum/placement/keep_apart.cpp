@@ -63,13 +63,14 @@ bool Repels(const ApartTerms& terms, const kube::Pod& holder, const kube::Pod& t
 Separation Separate(const Topology& topology, const Group& group, const Member& member,
                     const VolumeAffinities& affinity_of, const kube::LabelSelector& members) {
   const bool asked = group.quorum.native_anti_affinity == true;
-  if (!asked || group.quorum.OnlyWarns() || group.unusable || group.DomainCap() > 1 || !member.TakesSeat() ||
-      Surplus(group, member)) {
+  const int cap = group.DomainCap();
+  if (!asked || group.quorum.OnlyWarns() || group.unusable || (cap > 1 && cap >= group.PlannedVoters()) ||
+      !member.TakesSeat() || Surplus(group, member)) {
     return {.may_share = asked || std::ranges::any_of(group.members, [&](const Member& other) {
                            return &other != &member && other.pod && other.pod->annotations.Has(kKeptApartAnnotation);
                          })};
   }
-  Separation separation{.from = Rivals(group, members)};
+  Separation separation{.from = Rivals(group, members), .most_together = cap};
   for (const std::string& key : group.quorum.TopologyKeys()) {
     const auto pin = PinnedDomain(topology, member, affinity_of, key);
     if (!pin) {

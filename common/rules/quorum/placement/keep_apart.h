@@ -22,6 +22,7 @@ struct Separation {
   std::vector<std::string> keys;  // one term for each
   kube::LabelSelector from;
   bool may_share = false;
+  int most_together = 1;  // above one, it takes a spread constraint to say so
 };
 
 // `members` is the group's selector.

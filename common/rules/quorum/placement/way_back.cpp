@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/rules/quorum/placement/destinations.h"
 
 namespace ballast::rules {
 namespace {
@@ -15,7 +16,7 @@ std::string WhyNoOther(const Placement& placement, NodeId own) {
   bool any = false;
   bool reachable = false;
   for (NodeId node = 0; node < topology.Nodes().size(); ++node) {
-    if (node == own || !topology.At(node).ready || topology.Draining(node)) continue;
+    if (node == own || !TakesPods(topology.At(node))) continue;
     any = true;
     if (!placement.ReachesVolumes(node)) continue;
     reachable = true;
@@ -24,7 +25,7 @@ std::string WhyNoOther(const Placement& placement, NodeId own) {
       return fmt::format("every other {} that it could use holds as many voters as one may",
                          placement.KeyOf(*obstacle));
   }
-  if (!any) return "every other node is cordoned or not Ready";
+  if (!any) return "every other node is cordoned, not Ready or under pressure";
   if (reachable) return "no other node that takes pods meets its class, node rules and tolerations";
   return fmt::format("no other node that takes pods can use its volumes ({})", JoinSome(placement.Placed().claims));
 }
@@ -85,7 +86,7 @@ WayBack FindWayBack(const Topology& topology, const Group& group, const Member& 
   std::optional<NodeId> awaited = legal(*own) ? own : std::nullopt;
   for (NodeId node = 0; node < topology.Nodes().size(); ++node) {
     if (node == *own || !legal(node)) continue;
-    if (topology.At(node).ready && !topology.Draining(node)) return {};
+    if (TakesPods(topology.At(node))) return {};
     if (!awaited) awaited = node;
   }
   if (awaited) return {.waits_for = topology.At(*awaited).name, .why_no_other = WhyNoOther(placement, *own)};
