@@ -125,6 +125,8 @@ TEST_F(WrittenProfileTest, ExplainShowsWhyAFieldWasNotRead) {
 TEST_F(WrittenProfileTest, ABrokenOrDeletedOneAffectsOnlyItsOwnGroups) {
   Must(WriteLedger(kRole));
   StartLedger();
+  Annotate(kube::kStatefulSets, "db", "ballast.dev/profile", "ledger");
+  // The extender then has the annotation too, which came by the same watch.
   StartSet("other", {.scheduling_class = "db"});
   AwaitCondition("db", "ProfileConfirmed", "True");
 
@@ -133,7 +135,6 @@ TEST_F(WrittenProfileTest, ABrokenOrDeletedOneAffectsOnlyItsOwnGroups) {
   EXPECT_THAT(TryEvicting("db-0"), IsRefusedWith("ApplicationProfile ledger cannot be used"));
   EXPECT_THAT(TryEvicting("other-0"), IsAllowed());
 
-  Annotate(kube::kStatefulSets, "db", "ballast.dev/profile", "ledger");
   Delete(api::kApplicationProfiles, "ledger");
   AwaitRefused("db-0", "Ballast has no profile ledger");
   AwaitCondition("db", "Quorate", "Unknown", "GroupUnusable");

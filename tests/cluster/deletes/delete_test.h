@@ -7,7 +7,9 @@ namespace ballast::lab {
 // The class "guarded", which sets nothing, and the StatefulSet db, which names it.
 class DeleteTest : public WorkloadTest {
  protected:
-  void SetQuorum(const std::string& fields) const { Apply(ClassYaml("guarded", "quorum: {" + fields + "}")); }
+  void SetQuorum(const std::string& fields) const {
+    Apply(ClassYaml("guarded", fields.empty() ? "nodeSelector: {}" : "quorum: {" + fields + "}"));
+  }
   void StartDb(SetSpec set = {}, const std::string& quorum = "") const {
     SetQuorum(quorum);
     set.scheduling_class = "guarded";

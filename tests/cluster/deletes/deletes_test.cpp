@@ -112,6 +112,10 @@ TEST_F(DeleteTest, ANewImageOrAResizeThatRestartsAMemberIsJudgedAsItsDelete) {
         node));
   }
   AwaitHealthy("db", 3);
+  // By this a kubelet shows that it can resize.
+  Must(Api().Patch(Named(kube::kPods, "db-b1", "status"),
+                   R"([{"op":"add","path":"/status/containerStatuses/0/resources","value":{"requests":{"cpu":"1m"}}}])",
+                   kube::PatchType::kJson));
   const auto change = [&](const std::string& pod, const std::string& field, const char* value, const char* part = "") {
     return Api().Patch(Named(kube::kPods, pod, part),
                        fmt::format(R"([{{"op":"replace","path":"/spec/containers/0/{}","value":"{}"}}])", field, value),

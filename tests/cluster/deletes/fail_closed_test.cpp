@@ -12,6 +12,13 @@ using testing::Not;
 
 class FailClosedTest : public DeleteTest {
  protected:
+  // The webhook knows the controllers that clean up by their names.
+  static void SetUpTestSuite() { TheCluster().StartControllers({"--use-service-account-credentials"}); }
+  static void TearDownTestSuite() { TheCluster().StartControllers({}); }
+  void TearDown() override {
+    RemoveWebhooks(TheCluster());
+    DeleteTest::TearDown();
+  }
   void AwaitMarked(int members) const {
     Await(fmt::format("{} marked members", members), [&] {
       int marked = 0;

@@ -50,6 +50,15 @@ TEST_F(RealPatroniTest, ARolloutChangesThePrimaryOnceByASwitchoverAndLosesNoAckn
   EXPECT_THAT(Group().operations.last.value().members, testing::ElementsAre("db-2"));
 }
 
+TEST_F(RealPatroniTest, WithAnEmptyClassTheStatefulSetsOwnRolloutWaitsForSwitchovers) {
+  const Rollout rollout = RollOut("RollingUpdate", "");
+  // The primary is the first to be replaced, so its successor is outdated too. That is the last to be replaced.
+  EXPECT_EQ(rollout.primary_changes, 2);
+  EXPECT_GT(rollout.writes.acknowledged, 0);
+  EXPECT_EQ(rollout.writes.lost, 0);
+  ExpectSwitchovers(2, "patroni", "Succeeded", "Drain");
+}
+
 TEST_F(RealPatroniTest, StandbysThatDivergedInAFailoverCountOnlyOnceTheyAreCopiedAgain) {
   StartThree();
   // db-1 alone misses the commit that locks it out, and is then promoted.

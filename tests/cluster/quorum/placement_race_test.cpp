@@ -116,6 +116,7 @@ TEST_F(PlacementRaceTest, MembersReturnToVolumesThatShareAZoneAndTheLayoutIsRepo
   Apply(ClassYaml("loose", kByZone));
   EXPECT_THAT(AwaitCondition("db", "DomainTolerant", "False"),
               HasSubstr("topology.kubernetes.io/zone=a (db-0, db-1, db-2)"));
+  Kubectl({"annotate", "pods", "--all", "ballast.dev/allow-disruption-until=" + FormatTime(WallNow() + 1h)});
 
   // kubectl's own wait can latch on to a pod's replacement, which has the same name, and then never ends.
   Kubectl({"label", "pods", "--all", "generation=old"});

@@ -15,7 +15,7 @@ TEST(StoredOperations, ASwitchoverKeepsEveryField) {
                "started": "2026-01-01T00:00:03.000001Z", "deadline": "2026-01-01T00:00:04.000001Z"},
     "lastAttempt": {"from": "db-0", "to": "db-2", "cause": "Balance", "result": "Aborted", "message": "late",
                     "finished": "2026-01-01T00:00:05.000001Z"},
-    "drain": {"uid": "7", "since": "2026-01-01T00:00:06.000001Z", "declined": true}})");
+    "drain": {"uid": "7", "since": "2026-01-01T00:00:06.000001Z", "declined": true, "obstacle": "lag"}})");
   EXPECT_EQ(SwitchoverJson(ParseSwitchoverStatus(stored->Root())), Dump(ToJson(stored->Root())));
 }
 
