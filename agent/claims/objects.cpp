@@ -14,7 +14,8 @@ bool CouldBeName(std::string_view text) {
 
 kube::Object WithResizeAnnotations(JsonView json) {
   kube::Object object = kube::ParseObject(json, {resize::kAutoresizerPrefix, resize::kBallastPrefix});
-  object.labels = {};
+  // Only an operator's are of any use, and a node may watch thousands of claims.
+  if (!object.labels.Get("app.kubernetes.io/managed-by").ends_with("-operator")) object.labels = {};
   return object;
 }
 

@@ -18,6 +18,7 @@ std::string PatchFor(const Claim& claim, const ClaimChange& change) {
   const auto figure = [](std::optional<std::int64_t> count) { return count ? Json(std::to_string(*count)) : Json(); };
   annotations[std::string(resize::kAwaitedBytesKey)] = figure(change.awaited.bytes);
   annotations[std::string(resize::kAwaitedInodesKey)] = figure(change.awaited.inodes);
+  if (change.history) annotations[std::string(resize::kHistoryKey)] = *change.history;
   if (change.resize) {
     annotations[std::string(resize::kPreviousCapacityKey)] = std::to_string(change.resize->filesystem_capacity.count);
     annotations[std::string(resize::kLastResizeKey)] = FormatTime(change.resize->time);

@@ -23,6 +23,7 @@ struct ClaimChange {
   std::optional<Resize> resize;
   Problem mark;  // none removes the annotation
   resize::Awaited awaited;
+  std::optional<std::string> history;  // none leaves it as it is
 };
 
 // Patches claims in the background, each only if it is still the version that was judged. Thread-safe.

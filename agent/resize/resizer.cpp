@@ -39,6 +39,8 @@ void Resizer::SetClaim(ClaimStore::Ptr claim, std::shared_ptr<const Class> stora
       storage_class != class_) {
     tracker_.ForgetRefusals();
   }
+  if (claim && claim_ && claim->uid != claim_->uid) history_ = {};
+  if (claim) history_.Merge(claim->annotations.Get(resize::kHistoryKey));
   claim_ = std::move(claim);
   class_ = std::move(storage_class);
   for (const std::string& warning : policy.warnings) {
@@ -63,6 +65,11 @@ void Resizer::Review(resize::Moment now, VolumeReport& report) {
     const bool recheck = shared_ && !was_shared && !context_.options.CouldResize(*claim_, class_.get());
     if (recheck) context_.claims.Doubt(report.volume->key);
     report.shared = shared_ && !recheck;
+    if (policy_.opted_in && policy_.valid && !shared_) {
+      history_.Add(now.wall, facts.usage->used);
+      report.seconds_until_limit =
+          history_.SecondsUntil(resize::RoomUntilLimit(claim, policy_, *facts.usage), facts.usage->used, now.wall);
+    }
   }
 
   const resize::Decision decision = resize::Decide(claim, policy_, facts);
@@ -153,10 +160,11 @@ void Resizer::Act(const resize::Decision& decision, const resize::Facts& facts, 
     log::Info(message, {{"claim", claim_->Key()}});
     return context_.events.Normal(kube::kClaims, *claim_, "WouldResize", message);
   }
-  if (!resizing && decision.mark == policy_.mark && decision.awaited == policy_.awaited) return;
+  std::optional<std::string> history = policy_.opted_in ? history_.DueToStore(facts.now) : std::nullopt;
+  if (!resizing && !history && decision.mark == policy_.mark && decision.awaited == policy_.awaited) return;
   if (attempt_ || claim_->resource_version == spent_version_ || now < write_after_) return;
 
-  ClaimChange change{.mark = decision.mark, .awaited = decision.awaited};
+  ClaimChange change{.mark = decision.mark, .awaited = decision.awaited, .history = std::move(history)};
   Attempt& attempt = attempt_.emplace(Attempt{claim_});
   if (resizing) {
     change.resize = {decision.request, facts.usage->capacity, facts.now};

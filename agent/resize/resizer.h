@@ -10,6 +10,7 @@
 #include "agent/claims/inventory.h"
 #include "agent/resize/claim_writer.h"
 #include "agent/resize/notices.h"
+#include "agent/rules/history.h"
 #include "agent/usage/report.h"
 #include "common/kube/events.h"
 
@@ -64,6 +65,7 @@ class Resizer {
 
   const ResizeContext& context_;
   resize::Tracker tracker_;
+  resize::History history_;
   ClaimStore::Ptr claim_;
   std::shared_ptr<const Class> class_;
   resize::Policy policy_;

@@ -190,6 +190,15 @@ bool IsShared(const ClaimState& claim, const Usage& usage, bool shares_device) {
   return usage.capacity.count > (shares_device ? size + size / 8 : size + size / 2 + MiB(64).count);
 }
 
+Bytes RoomUntilLimit(const ClaimState& claim, const Policy& policy, const Usage& usage) {
+  if (!policy.expandable || !policy.limit || *policy.limit <= claim.capacity || claim.capacity.count <= 0)
+    return usage.available;
+  // The filesystem keeps its share of overhead.
+  const Wide usable = Wide{usage.used.count} + usage.available.count;
+  const Wide more = usable * (policy.limit->count - claim.capacity.count) / claim.capacity.count;
+  return {static_cast<std::int64_t>(std::min<Wide>(usage.available.count + more, INT64_MAX))};
+}
+
 bool AwaitsFilesystem(const Policy& policy, const Usage& usage) {
   if (!policy.previous_capacity) return false;
   const Wide before = policy.previous_capacity->count;

@@ -76,6 +76,8 @@ Decision Decide(const ClaimState& claim, const Policy& policy, const Facts& fact
 // Whether the figures are those of a larger filesystem, of which the claim is only a folder.
 bool IsShared(const ClaimState& claim, const Usage& usage, bool shares_device);
 
+// What could still be written once the claim has grown to its limit.
+Bytes RoomUntilLimit(const ClaimState& claim, const Policy& policy, const Usage& usage);
 // Whether the filesystem has yet to show the last resize. Some, such as ZFS, vary in size without growing.
 bool AwaitsFilesystem(const Policy& policy, const Usage& usage);
 

@@ -51,7 +51,7 @@ std::string_view ObstacleName(const VolumeReport& report) {
   return obstacle == Obstacle::kHung ? "hung" : obstacle == Obstacle::kHostPath ? "host_path" : "error";
 }
 
-constexpr std::array<Series, 16> kSeries{{
+constexpr std::array<Series, 17> kSeries{{
     {"ballast_volume_capacity_bytes", "The size of the claim's filesystem.", Size<&Usage::capacity>},
     {"ballast_volume_available_bytes", "Bytes that an ordinary user may still write.", Size<&Usage::available>},
     {"ballast_volume_used_bytes", "Bytes in use.", Size<&Usage::used>},
@@ -62,6 +62,8 @@ constexpr std::array<Series, 16> kSeries{{
      [](const VolumeReport& report) { return report.seconds_until_full; }},
     {"ballast_volume_time_until_inodes_full_seconds", "Time until no inodes are left, while their use grows steadily.",
      [](const VolumeReport& report) { return report.seconds_until_inodes_full; }},
+    {"ballast_volume_time_until_limit_seconds", "Time until the claim is full at its limit, by the last days' peaks.",
+     [](const VolumeReport& report) { return report.seconds_until_limit; }},
     {"ballast_volume_unmeasurable", "1 for a claim that has no figures, by reason.",
      [](const VolumeReport& report) { return When(report.reading.obstacle != Obstacle::kNone); }, MetricType::Gauge,
      "reason", ObstacleName},

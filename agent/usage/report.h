@@ -21,6 +21,7 @@ struct VolumeReport {
   Reading reading;
   std::optional<double> seconds_until_full;
   std::optional<double> seconds_until_inodes_full;
+  std::optional<double> seconds_until_limit;
   bool shared = false;
   resize::State state = resize::State::kOff;
   std::optional<Bytes> limit;

@@ -114,11 +114,13 @@ std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& can
 
 JoinedSets ByMemberList(const Snapshot& cluster, const kube::StatefulSetPtr& own) {
   const ProfilePtr profile = ProfileOf(cluster, *own);
-  Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) {
-    return NamedGroup(*set).empty() && ProfileOf(cluster, *set) == profile && !ConventionOf(cluster, *set);
+  Sets alike = cluster.All<kube::StatefulSet>(own->ns);
+  std::erase_if(alike, [&](const kube::StatefulSetPtr& set) {
+    return set->name != own->name &&
+           (!NamedGroup(*set).empty() || ProfileOf(cluster, *set) != profile || ConventionOf(cluster, *set));
   });
   std::set<std::string> joined{own->name};
-  const auto ties = sets.size() > 1 ? Ties(cluster, sets) : std::vector<std::set<std::string>>();
+  const auto ties = alike.size() > 1 ? Ties(cluster, alike) : std::vector<std::set<std::string>>();
   for (std::size_t known = 0; known != joined.size();) {
     known = joined.size();
     for (const std::set<std::string>& tie : ties) {
@@ -126,7 +128,9 @@ JoinedSets ByMemberList(const Snapshot& cluster, const kube::StatefulSetPtr& own
         joined.insert(tie.begin(), tie.end());
     }
   }
-  std::erase_if(sets, [&](const kube::StatefulSetPtr& set) { return !joined.contains(set->name); });
+  Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) {
+    return joined.contains(set->name) && std::ranges::count(alike, set->name, &kube::StatefulSet::name) > 0;
+  });
   return {std::string(kByMemberList), CommonName(sets), std::move(sets)};
 }
 

@@ -42,8 +42,10 @@ std::vector<Query> LiveSnapshot::NextRound() {
   }
 
   std::vector<Query> queries;
+  std::map<std::string, std::size_t> sets_in;
   for (const auto& [key, query] : wanted_) {
     if (query.name.empty()) queries.push_back(query);
+    if (query.kind == kube::kStatefulSets && ++sets_in[query.ns] == kFew) queries.push_back({query.kind, query.ns});
   }
   const std::size_t lists = queries.size();
   kube::Requirement hosts{std::string(kube::kHostnameLabel), kube::Requirement::Operator::kIn};
@@ -100,6 +102,18 @@ bool LiveSnapshot::HasFew(const kube::Resource& kind, const std::string& ns) con
   return entry->second;
 }
 
+// Lists of StatefulSets and groups serve only to find what joins. One that joins unseen is as if it had come a moment
+// later, unless the cache is behind on a StatefulSet that this request is about.
+bool LiveSnapshot::SetsAreAsCached() const {
+  return std::ranges::all_of(answers_, [this](const auto& entry) {
+    if (entry.first.first != kube::kStatefulSets || entry.second.objects.size() != 1) return true;
+    const kube::Object& live = *entry.second.objects.front();
+    const kube::ObjectPtr cached = under_.Get(kube::kStatefulSets, live.ns, live.name);
+    return cached && cached->uid == live.uid && cached->generation == live.generation &&
+           cached->annotations == live.annotations;
+  });
+}
+
 kube::ObjectPtr LiveSnapshot::Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const {
   if (name.empty()) return nullptr;
   if (StaysCached(kind) || !under_.Serves(kind)) return under_.Get(kind, ns, name);
@@ -117,7 +131,10 @@ kube::ObjectPtr LiveSnapshot::Get(const kube::Resource& kind, const std::string&
 
 Objects LiveSnapshot::List(const kube::Resource& kind, const std::string& ns) const {
   // A group's own profile is read by its name. The list only recognises workloads, which can wait for the cache.
-  const Objects* listed = StaysCached(kind) || kind == api::kApplicationProfiles ? nullptr : Listed({kind, ns});
+  const bool cached =
+      StaysCached(kind) || kind == api::kApplicationProfiles ||
+      ((kind == kube::kStatefulSets || kind == kube::kReplicaGroups) && !HasFew(kind, ns) && SetsAreAsCached());
+  const Objects* listed = cached ? nullptr : Listed({kind, ns});
   return listed != nullptr ? *listed : under_.List(kind, ns);
 }
 
@@ -130,13 +147,14 @@ std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, 
   const auto selects = [&](const api::ReplicaGroup& group) {
     return profiles::Selects(Profiles().SelectorsOf(group.spec), pod_labels);
   };
-  if (const Objects* listed =
-          unseen_ == UnseenGroups::kSought ? Listed({kube::kReplicaGroups, ns, "", {{written}}}) : nullptr) {
+  const std::vector<api::GroupPtr> known = under_.GroupsSelecting(ns, pod_labels);
+  const bool seeks = unseen_ == UnseenGroups::kSought && std::ranges::all_of(known, &api::ReplicaGroup::Automatic);
+  if (const Objects* listed = seeks ? Listed({kube::kReplicaGroups, ns, "", {{written}}}) : nullptr) {
     for (const api::GroupPtr& group : Typed<api::ReplicaGroup>(*listed)) {
       if (selects(*group)) names.insert(group->name);
     }
   }
-  for (const api::GroupPtr& group : under_.GroupsSelecting(ns, pod_labels)) names.insert(group->name);
+  for (const api::GroupPtr& group : known) names.insert(group->name);
   std::vector<api::GroupPtr> groups;
   for (const std::string& name : names) {
     if (api::GroupPtr group = Group(ns, name); group && selects(*group)) groups.push_back(std::move(group));

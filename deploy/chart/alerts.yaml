@@ -124,6 +124,12 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: The claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }} has under 3% of its {{ $labels.resource }} left, or under four hours.
+  - alert: BallastVolumeNearLimit
+    expr: min by (namespace, persistentvolumeclaim) (ballast_volume_time_until_limit_seconds) < 7 * 86400
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: The claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }} will be full at its limit within a week.
   - alert: BallastVolumeCannotGrow
     expr: max by (namespace, persistentvolumeclaim) (ballast_volume_cannot_grow)
     for: 2m

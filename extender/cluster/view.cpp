@@ -9,7 +9,7 @@
 namespace ballast::extender {
 namespace {
 
-constexpr Duration kReportLifetime = 20s;
+constexpr Duration kReportLifetime = 30s;
 
 }  // namespace
 

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include "common/kube/quantity.h"
+#include "common/rules/resize/claim_status.h"
 #include "common/rules/resize/defaults.h"
+#include "common/rules/resize/policy.h"
 #include "extender/controllers/controller.h"
 
 namespace ballast::extender {
@@ -70,6 +73,31 @@ class ClaimDefaultsController final : public Controller {
     return changes;
   }
 
+  // A claim that a scale-down has left is not mounted, so it cannot grow until it is used again.
+  Status NoteSiblingsSize(const kube::StatefulSet& set, const std::string& stem) const {
+    auto left = caches_.claims.By(claims_by_stem_, stem);
+    std::erase_if(left, [&](const auto& claim) {
+      return !resize::IsLeftBy(set, *claim) || !resize::IsLimit(claim->annotations.Get(resize::kLimitKey));
+    });
+    if (left.empty()) return {};
+    std::map<std::string, Bytes> sizes;
+    Bytes largest;
+    const auto listed = api_.List({kube::kClaims, set.ns}, [&](JsonView json) {
+      const kube::Claim claim = kube::ParseClaim(json);
+      if (kube::Key(set.ns, resize::StemOf(claim.name)) != stem || !resize::IsClaimOf(set, claim)) return;
+      sizes[claim.name] = resize::ParseClaimState(json).AttainableSize();
+      if (!resize::IsLeftBy(set, claim)) largest = std::max(largest, sizes[claim.name]);
+    });
+    if (!listed) return listed;
+    const std::string size = kube::FormatQuantity(largest);
+    for (const auto& claim : left) {
+      if (sizes[claim->name] >= largest || claim->annotations.Get(resize::kSiblingsSizeKey) == size) continue;
+      const Status noted = Annotate(kube::kClaims, *claim, {{std::string(resize::kSiblingsSizeKey), size}});
+      if (!noted && !noted.error().NotFound()) return noted;
+    }
+    return {};
+  }
+
   WorkQueue::Outcome Reconcile(const std::string& key) override {
     const kube::StatefulSetPtr set = caches_.sets.Get(key);
     if (!set || set->deleting) {
@@ -87,6 +115,9 @@ class ClaimDefaultsController final : public Controller {
       if (!live) return live.error().NotFound() ? WorkQueue::Done() : live.error();
       if (kube::ParseStatefulSet(live->Root()).annotations != set->annotations) return 200ms;
       if (const Status written = Write(*set, changes); !written) return written.error();
+    }
+    for (const std::string& stem : StemKeysOfSet(*set)) {
+      if (const Status noted = NoteSiblingsSize(*set, stem); !noted) return noted.error();
     }
     return defaults.warning ? kRepeatSetWarning : WorkQueue::Done();
   }

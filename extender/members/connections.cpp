@@ -12,7 +12,9 @@
 namespace ballast::members {
 namespace {
 
-constexpr Duration kKeepSecret = 20s;
+// A Secret is read again when it may be the cause of some trouble, and otherwise seldom.
+constexpr Duration kKeepSecret = 10min;
+constexpr Duration kKeepDoubtedSecret = 20s;
 constexpr Duration kKeepFailure = 2s;
 constexpr Duration kKeepUnusedTls = 1min;
 constexpr Bytes kMostRead = MiB(1);
@@ -63,11 +65,17 @@ Result<Connections::Secret> Connections::FetchSecret(const std::string& ns, cons
   return read;
 }
 
+void Connections::Doubt(const std::string& key) const {
+  if (const auto kept = secrets_.find(key); kept != secrets_.end())
+    kept->second.until = std::min(kept->second.until, kept->second.read + kKeepDoubtedSecret);
+}
+
 Result<Connections::Secret> Connections::ReadSecret(const api::ReplicaGroup& group, Duration timeout) const {
   const std::string& name = group.spec.probe.secret_name;
   if (name.empty()) return Secret();
   const std::string key = kube::Key(group.ns, name);
   Lock lock(mutex_);
+  if (!group.status.healthy_voters || group.status.healthy_voters < group.status.voters) Doubt(key);
   if (const auto kept = secrets_.find(key); kept != secrets_.end() && MonoNow() < kept->second.until)
     return kept->second.value;
   lock.unlock();
@@ -119,9 +127,15 @@ Result<Connections::Route> Connections::RouteTo(const api::ReplicaGroup& group, 
 
 Result<http::Response> Connections::Send(const api::ReplicaGroup& group, const kube::Pod& pod,
                                          profiles::Endpoint endpoint, http::Call call) const {
-  const auto route = RouteTo(group, pod, endpoint, call.timeout, !call.headers.empty() || !call.body.empty());
+  const bool may_log_in = !call.headers.empty() || !call.body.empty();
+  const auto route = RouteTo(group, pod, endpoint, call.timeout, may_log_in);
   if (!route) return route.error();
-  return route->peer.Send(route->address, call);
+  auto response = route->peer.Send(route->address, call);
+  if (!response || (may_log_in && (response->status == 401 || response->status == 403))) {
+    const Lock lock(mutex_);
+    Doubt(kube::Key(group.ns, group.spec.probe.secret_name));
+  }
+  return response;
 }
 
 Result<std::unique_ptr<profiles::Wire>> Connections::Connect(const api::ReplicaGroup& group, const kube::Pod& pod,

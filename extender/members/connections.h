@@ -39,9 +39,11 @@ class Connections final : public profiles::Members {
   struct Kept {
     T value;
     MonoTime until;
+    MonoTime read = MonoNow();
   };
 
   Result<Secret> FetchSecret(const std::string& ns, const std::string& names, Duration timeout) const;
+  void Doubt(const std::string& key) const REQUIRES(mutex_);
   Result<Secret> ReadSecret(const api::ReplicaGroup& group, Duration timeout) const;
   Result<http::UntrustedPeer> OverTls(const Secret& secret, const std::string& server_name) const;
   Result<Route> RouteTo(const api::ReplicaGroup& group, const kube::Pod& pod, profiles::Endpoint endpoint,

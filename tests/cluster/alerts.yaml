@@ -173,6 +173,20 @@ tests:
     expr: ALERTS{alertstate="firing"}
     exp_samples:
     - {value: 1, labels: 'ALERTS{alertname="BallastVolumeAlmostFull", alertstate="firing", severity="critical", namespace="shop", persistentvolumeclaim="mail", resource="inodes"}'}
+- name: a claim that reaches its limit this week, and a scheduler that is not Ready
+  interval: 1m
+  input_series:
+  - {series: 'ballast_leader', values: 1x600}
+  - {series: 'ballast_volume_time_until_limit_seconds{namespace="shop", persistentvolumeclaim="soon"}', values: 500000x70}
+  - {series: 'ballast_volume_time_until_limit_seconds{namespace="shop", persistentvolumeclaim="later"}', values: 700000x70}
+  - {series: 'kube_pod_container_status_ready{namespace="ballast-system", pod="ballast-extender-1", container="scheduler"}', values: 0x70}
+  - {series: 'kube_pod_container_status_ready{namespace="airflow", pod="airflow-1", container="scheduler"}', values: 0x70}
+  promql_expr_test:
+  - eval_time: 65m
+    expr: ALERTS{alertstate="firing"}
+    exp_samples:
+    - {value: 1, labels: 'ALERTS{alertname="BallastVolumeNearLimit", alertstate="firing", severity="warning", namespace="shop", persistentvolumeclaim="soon"}'}
+    - {value: 1, labels: 'ALERTS{alertname="BallastSchedulerNotReady", alertstate="firing", severity="critical", namespace="ballast-system", pod="ballast-extender-1"}'}
 - name: claims that cannot grow or cannot be measured
   interval: 1m
   input_series:

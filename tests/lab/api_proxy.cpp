@@ -42,7 +42,8 @@ void BlockBrokenPipeSignal() {
 
 bool ApiCall::IsHousekeeping() const {
   const bool missing_kind = status == 404 && path.starts_with("/apis/") && Split(path, '/').size() <= 4;
-  return missing_kind || path.starts_with("/apis/coordination.k8s.io/") || path.ends_with("/events") ||
+  const bool marks_a_pod = method == "PATCH" && path.find("/pods/") != std::string::npos;
+  return missing_kind || marks_a_pod || path.starts_with("/apis/coordination.k8s.io/") || path.ends_with("/events") ||
          path.find("/events/") != std::string::npos;
 }
 

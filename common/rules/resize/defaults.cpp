@@ -139,4 +139,8 @@ bool IsClaimOf(const kube::StatefulSet& set, const kube::Object& claim) {
   return (place >= 0 && place < set.replicas) || set.selector.Matches(claim.labels);
 }
 
+bool IsLeftBy(const kube::StatefulSet& set, const kube::Object& claim) {
+  return IsClaimOf(set, claim) && *OrdinalIn(claim.name) - set.first_ordinal >= set.replicas;
+}
+
 }  // namespace ballast::resize

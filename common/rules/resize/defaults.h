@@ -38,5 +38,7 @@ std::vector<std::string> StemsOf(const kube::StatefulSet& set);
 std::vector<std::string> PossibleSets(std::string_view claim_name);
 // Whether one of the set's members uses the claim, or did before a scale-down.
 bool IsClaimOf(const kube::StatefulSet& set, const kube::Object& claim);
+// Whether one did, and none does.
+bool IsLeftBy(const kube::StatefulSet& set, const kube::Object& claim);
 
 }  // namespace ballast::resize

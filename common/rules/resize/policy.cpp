@@ -143,6 +143,8 @@ Policy ReadPolicy(const kube::Labels& annotations, const StorageClass* storage_c
                                 .value_or(min_free_inodes ? Amount{0} : policy.inodes_threshold);
   policy.min_increase = reader.FromEither(kMinIncreaseKey, ReadSize, kIgnore).value_or(policy.min_increase);
   policy.min_size = reader.FromEither(kMinSizeKey, ReadSize, kIgnore).value_or(policy.min_size);
+  if (const auto siblings = kube::ParseQuantity(annotations.Get(kSiblingsSizeKey)); siblings && policy.limit)
+    policy.min_size = std::max(policy.min_size, std::min(*siblings, *policy.limit));
   policy.round_to = reader.FromEither(kRoundToKey, ReadSize, kIgnore).value_or(policy.round_to);
   policy.lead_time = reader.FromEither(kLeadTimeKey, ReadDuration, kIgnore).value_or(policy.lead_time);
   policy.cooldown = reader.FromEither(kCooldownKey, ReadDuration, kIgnore).value_or(policy.cooldown);

@@ -28,9 +28,13 @@ inline constexpr std::string_view kMinSizeKey = "ballast.dev/min-size";
 inline constexpr std::string_view kRoundToKey = "ballast.dev/round-to";
 inline constexpr std::string_view kCooldownKey = "ballast.dev/cooldown";
 inline constexpr std::string_view kMinFreeInodesKey = "ballast.dev/min-free-inodes";
+// The extender writes this on a claim that a scale-down has left. It acts as a minimum size.
+inline constexpr std::string_view kSiblingsSizeKey = "ballast.dev/siblings-size";
+
 // The agent writes these.
 inline constexpr std::string_view kLastResizeKey = "ballast.dev/last-resize";
 inline constexpr std::string_view kCannotGrowKey = "ballast.dev/cannot-grow";
+inline constexpr std::string_view kHistoryKey = "ballast.dev/usage-history";
 inline constexpr std::string_view kAwaitedBytesKey = "ballast.dev/awaited-bytes";
 inline constexpr std::string_view kAwaitedInodesKey = "ballast.dev/awaited-inodes";
 

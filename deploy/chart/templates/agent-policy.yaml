@@ -24,7 +24,7 @@ spec:
   - name: ownAnnotations
     expression: >-
       ['resize.topolvm.io/pre_capacity_bytes', 'ballast.dev/last-resize', 'ballast.dev/cannot-grow',
-       'ballast.dev/awaited-bytes', 'ballast.dev/awaited-inodes']
+       'ballast.dev/awaited-bytes', 'ballast.dev/awaited-inodes', 'ballast.dev/usage-history']
   - {name: request, expression: quantity(variables.new.spec.resources.requests.storage)}
   - name: growth
     expression: variables.request.compareTo(quantity(variables.old.spec.resources.requests.storage))

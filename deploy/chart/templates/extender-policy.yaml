@@ -54,7 +54,8 @@ spec:
     expression: variables.onlyAnnotations
   - message: the Ballast extender may change only volume settings, and none that a person has set on the claim
     expression: >-
-      variables.changed.all(key, key in variables.free || key in variables.ofScheduler || key == 'ballast.dev/inherited') &&
+      variables.changed.all(key, key in variables.free || key in variables.ofScheduler ||
+        key in ['ballast.dev/inherited', 'ballast.dev/siblings-size']) &&
       variables.after[?'ballast.dev/inherited'].orValue('').split(',').all(entry,
         entry == '' || entry in variables.inherited || entry.split('=')[0] in variables.free)
   - message: the Ballast extender may annotate only a claim that is named like a StatefulSet's

@@ -111,6 +111,48 @@ TEST_F(Resize, AFilesystemThatGrowsWithoutGainingInodesGetsOneResizeForThem) {
   EXPECT_THAT(AwaitEvent("data", "ResizeStuck").message, HasSubstr("gained no inodes"));
 }
 
+TEST_F(Resize, ANewAgentForecastsTheLimitFromTheStoredDaysAndAddsToThem) {
+  const std::string path = Mounted(Growing("data"));
+  Fill(path, MiB(40));
+  std::string history = FormatTime(WallNow() - 7h);
+  for (int ago = 1; ago < 8; ++ago)
+    history += fmt::format(" {:.10}={}", FormatTime(WallNow() - ago * 24h), MiB(40 - 4 * ago).count);
+  Annotate("data", "ballast.dev/usage-history", history);
+  StartAgent();
+  Await("a forecast", [&] { return Metric("ballast_volume_time_until_limit_seconds", "data").has_value(); });
+  EXPECT_NEAR(*Metric("ballast_volume_time_until_limit_seconds", "data") / 86400, (1024 - 40) / 4.0, 5);
+  Await("today's peak", [&] { return Annotation("data", "ballast.dev/usage-history").ends_with("=41943040"); });
+}
+
+TEST_F(Resize, PerconasClaimGrowsOnlyOnceItsOperatorAllowsThat) {
+  Apply(R"(
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: perconaservermongodbs.psmdb.percona.com}
+spec:
+  group: psmdb.percona.com
+  scope: Namespaced
+  names: {kind: PerconaServerMongoDB, plural: perconaservermongodbs}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}})");
+  const auto write = [&](const std::string& spec) {
+    return TheCluster().TryApply(
+        "{apiVersion: psmdb.percona.com/v1, kind: PerconaServerMongoDB, metadata: {name: db}, spec: {" + spec + "}}",
+        ns);
+  };
+  Await("the kind", [&] { return static_cast<bool>(write("crVersion: 1.22.0")); });
+  MountedFull(Growing("data"));
+  Kubectl({"label", "pvc", "data", "app.kubernetes.io/managed-by=percona-server-mongodb-operator",
+           "app.kubernetes.io/instance=db"});
+  const std::string before = Request("data");
+  StartAgent();
+  EXPECT_THAT(AwaitEvent("data", "ResizeRefused").message, HasSubstr("enableExternalAutoscaling"));
+  EXPECT_EQ(Request("data"), before);
+  Must(write("crVersion: 1.22.0, storageScaling: {enableExternalAutoscaling: true}"));
+  StartAgent();
+  AwaitEvent("data", "Resized");
+}
+
 TEST_F(Resize, ACooldownSurvivesARestartAndTheStepHasAMinimum) {
   const std::string path = MountedFull(
       Growing("data", {{kIncrease, "1%"}, {"ballast.dev/min-increase", "36Mi"}, {"ballast.dev/cooldown", "6h"}}));

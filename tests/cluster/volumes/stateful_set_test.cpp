@@ -153,6 +153,24 @@ TEST_F(ManagedClaims, ARequestThatIsTooSmallIsKeptAndARecoveryIsNot) {
   EXPECT_EQ(Request("data"), KubernetesMinor(Api()) >= 32 ? "65Mi" : "512Mi");
 }
 
+TEST_F(ManagedClaims, OneThatAScaleDownHasLeftGrowsToItsSiblingsSizeOnceItIsMounted) {
+  StartExtender();
+  AddClaim("data-db-0", "200Mi");
+  Mounted(Growing("data-db-1"));
+  Kubectl({"label", "pvc", "data-db-1", "app=db"});
+  Apply(StatefulSetYaml("db", {.replicas = 1, .storage_class = "none"}));
+  AwaitAnnotation("data-db-1", "ballast.dev/siblings-size", "200Mi");
+  StartAgent();
+  AwaitRequest("data-db-1", "200Mi");
+}
+
+TEST_F(ManagedClaims, APendingOneThatNeverGrewGetsKubernetesOwnError) {
+  StartExtender();
+  AddClaim("data", "100Gi", "storageClassName: none");
+  Annotate("data", "resize.topolvm.io/storage_limit", "200Gi");
+  EXPECT_THAT(Ask("data", "10Gi").error().message, HasSubstr("immutable after creation"));
+}
+
 TEST_F(ManagedClaims, MinSizeGrowsAnEmptyVolumeAsFarAsItsLimit) {
   Mounted(Growing("data", {{kMinSize, "200Mi"}}));
   StartAgent();

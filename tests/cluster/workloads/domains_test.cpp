@@ -29,6 +29,7 @@ class DomainsTest : public WorkloadTest {
   void ExpectTwoToReturn() const {
     for (const char* pod : {"db-0", "db-1"}) {
       const JsonDocument before = Get(kube::kPods, pod);
+      Annotate(kube::kPods, pod, "ballast.dev/allow-disruption-until", FormatTime(WallNow() + 1h));
       Delete(kube::kPods, pod);
       Await(std::string(pod) + " to return", [&] {
         const JsonDocument after = Get(kube::kPods, pod);
