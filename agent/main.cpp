@@ -85,9 +85,11 @@ Result<int> Main(int argc, char** argv) {
   const auto pods_folder = FindPodsFolder(settings.kubelet_root);
   if (!pods_folder) return pods_folder.error();
   settings.agent.pods_folder = *pods_folder;
-  if (const Status confined = GiveUpAccessTo({settings.kubelet_root, *pods_folder}); !confined)
+  if (const Status confined = GiveUpAccessTo({settings.kubelet_root, *pods_folder})) {
+    log::Info("this process can no longer open the kubelet's files");
+  } else {
     log::Warn("this process keeps the right to read other pods' files", {{"error", confined.error().message}});
-
+  }
   // The threads allocate too seldom to contend, and each arena would keep its own slack.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
   static_cast<void>(malloc_trim(0));

@@ -52,6 +52,9 @@ Status GiveUpAccessTo(const std::vector<fs::path>& folders) {
   GrantAround(*ruleset, "/", closed);
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || syscall(SYS_landlock_restrict_self, *ruleset, 0) != 0)
     return failure();
+  for (const fs::path& folder : closed) {
+    if (Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC))) return Error{folder.string() + " can still be opened"};
+  }
   return {};
 }
 

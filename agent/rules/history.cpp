@@ -44,7 +44,7 @@ Trend TrendOf(std::span<const Peak> peaks) {
   return {both / days, std::sqrt(std::max(0.0, uses - both * both / days) / (count - 2) / days)};
 }
 
-// Takes out the largest rise from one peak to the next, if it is far beyond the usual one.
+// Takes out the largest rise from one peak to the next, if it is far beyond the spread of the others.
 void RemoveStep(std::vector<Peak>& peaks) {
   std::vector<std::pair<double, std::size_t>> rises;
   for (std::size_t i = 1; i < peaks.size(); ++i)
@@ -52,7 +52,7 @@ void RemoveStep(std::vector<Peak>& peaks) {
   std::ranges::sort(rises);
   const double usual = rises[rises.size() / 2].first;
   const auto [largest, at] = rises.back();
-  if (largest <= 2 * std::abs(usual)) return;
+  if (largest - usual <= 3 * (rises[rises.size() - 2].first - rises.front().first)) return;
   const double step = (largest - usual) * (peaks[at].day - peaks[at - 1].day);
   for (std::size_t i = at; i < peaks.size(); ++i) peaks[i].used -= step;
 }
@@ -97,7 +97,7 @@ std::optional<double> History::SecondsUntil(Bytes room, Bytes used, WallTime now
   RemoveStep(peaks);
   const Trend trend = TrendOf(peaks);
   const double lately = TrendOf(std::span(peaks).last(3)).per_day;
-  if (trend.per_day < 1 || trend.error > trend.per_day / 16 || std::abs(lately - trend.per_day) > trend.per_day / 5)
+  if (trend.per_day < 1 || trend.error > trend.per_day / 48 || std::abs(lately - trend.per_day) > trend.per_day / 8)
     return std::nullopt;
   const double since_last = Seconds(now.time_since_epoch()) / kDay - (last.day + 1);
   const double above_use = std::max(0.0, last.used + trend.per_day * since_last - static_cast<double>(used.count));

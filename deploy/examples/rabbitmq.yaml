@@ -1,10 +1,11 @@
-# The RabbitmqCluster "rabbitmq". This keeps a majority of the nodes, which covers quorum queues that have a replica
-# on every node.
+# The RabbitmqCluster "rabbitmq". Ballast asks its management port, with the login that the operator made.
 apiVersion: ballast.dev/v1alpha1
 kind: ReplicaGroup
 metadata:
   name: rabbitmq
 spec:
+  profile: rabbitmq
+  probe: {secretName: rabbitmq-default-user}
   selector:
     matchLabels:
       app.kubernetes.io/name: rabbitmq

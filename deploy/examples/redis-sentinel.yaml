@@ -4,6 +4,7 @@ kind: ReplicaGroup
 metadata:
   name: redis-sentinels
 spec:
+  profile: valkey
   selector:
     matchLabels:
       app.kubernetes.io/part-of: redis-failover
@@ -18,6 +19,7 @@ kind: ReplicaGroup
 metadata:
   name: redis-servers
 spec:
+  profile: valkey
   selector:
     matchLabels:
       app.kubernetes.io/part-of: redis-failover

@@ -1,10 +1,10 @@
-# Vault with integrated storage, from the Helm release "vault". A sealed server must not be Ready, so keep the
-# readiness probe of the chart.
+# Vault with integrated storage, from the Helm release "vault".
 apiVersion: ballast.dev/v1alpha1
 kind: ReplicaGroup
 metadata:
   name: vault
 spec:
+  profile: vault
   selector:
     matchLabels:
       app.kubernetes.io/name: vault

@@ -1,9 +1,10 @@
-# The ZookeeperCluster "zookeeper" of the Pravega operator. Every member is taken to be a participant.
+# The ZookeeperCluster "zookeeper" of the Pravega operator.
 apiVersion: ballast.dev/v1alpha1
 kind: ReplicaGroup
 metadata:
   name: zookeeper
 spec:
+  profile: zookeeper
   selector:
     matchLabels:
       app: zookeeper

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "common/base/clock.h"
 #include "common/base/mutex.h"
 #include "common/kube/client.h"
 #include "common/profiles/members.h"

@@ -41,7 +41,9 @@ class RecipeTest : public PrimaryTest, public testing::WithParamInterface<int> {
     for (int i = 0; i < size && !recipe.stateful_set; ++i) Apply(PodYaml(pod(i), member));
     Apply(
         PodYaml(recipe.group + "-neighbour", {.app = recipe.app, .labels = recipe.neighbour, .spec = "nodeName: a1"}));
-    Apply(Must(ReadFile(SourcePath("deploy/examples/" + recipe.file))));
+    Kubectl({"apply", "--filename", SourcePath("deploy/examples/" + recipe.file)});
+    // These pods would answer no profile, so this tries the rest of the recipe.
+    Patch(kube::kReplicaGroups, recipe.group, "spec: {profile: generic}");
     if (!recipe.stateful_set && size != 3)
       Patch(kube::kReplicaGroups, recipe.group, fmt::format("spec: {{replicas: {}}}", size));
     AwaitHealthy(recipe.group, size);

@@ -118,6 +118,13 @@ void Disruptions::Conclude(const Petition& petition, const Replica& replica) {
                : petition.Granted() ? "approved"
                                     : "a dry run");
   NoteCoverage(petition, replica);
+  if (standing != nullptr && standing->switchover == gate::GroupRefusal::Switchover::kToBeRequested &&
+      !petition.disruption.dry_run) {
+    const api::GroupPtr asked = world_.Live().Group(kNamespace, kube::SplitKey(standing->group).second);
+    world_.WriteGroup(*asked, [&](api::ReplicaGroup& group) {
+      group.switchover.drain = {petition.victims.front()->uid, world_.Live().Now()};
+    });
+  }
   if (!petition.Granted() || (petition.victims.empty() && !petition.Is(Kind::kScaleDown))) return;
   approved_.push_back({petition, world_.ProtectedSince(petition.asked)});
   // A scale-down answers for every pod that was there to be seen.
