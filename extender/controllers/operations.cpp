@@ -95,7 +95,7 @@ void OperationController::NoteOthers(const std::string& key, rules::OperationCon
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kMoving)) {
     if (other->Key() == key) continue;
     ++context.moving;
-    if (other->ns == kube::SplitKey(key).first) ++context.moving_beside;
+    if (other->operations.current && other->ns == kube::SplitKey(key).first) ++context.moving_beside;
   }
   for (const api::GroupPtr& other : view_.Cached().groups.By(groups_by_activity_, kRepairing)) {
     if (other->Key() == key) continue;

@@ -42,6 +42,10 @@ std::optional<Wait> Hindrance(const Group& group, const OperationContext& contex
     const WallTime end = last->finished + PauseAfter(status.refusals, 5s, 2min);
     if (auto timer = Timer(kBackingOff, what, end, context.now)) return timer;
   }
+  // A bad image holds its turn for minutes.
+  if (context.moving_beside >= std::max(1, context.most_moving - 1))
+    return Wait{kQueued, "it waits for another group of its namespace, which may not take all of the cluster's turns",
+                kWhileQueued};
   if (auto queued = Queued(context); queued || kind != Kind::kRepair || !context.landing) return queued;
   return Wait{kQueued,
               "it waits its turn, since room cannot be judged until a pod that another repair has evicted has a node" +

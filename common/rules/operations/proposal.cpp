@@ -71,12 +71,7 @@ std::optional<Wait> Paused(const Group& group, const OperationContext& context) 
 }
 
 std::optional<Wait> Queued(const OperationContext& context) {
-  if (context.moving < context.most_moving) {
-    if (context.moving_beside < std::max(1, context.most_moving - 1)) return std::nullopt;
-    return Wait{Stage::kQueued,
-                "it waits for another group of its namespace, which may not hold all of the cluster's turns",
-                kWhileQueued};
-  }
+  if (context.moving < context.most_moving) return std::nullopt;
   return Wait{
       Stage::kQueued,
       fmt::format("it waits its turn, since the cluster allows {} at a time, repairs and rollouts included; "

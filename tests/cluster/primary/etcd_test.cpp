@@ -35,7 +35,7 @@ TEST_F(RealEtcdTest, TheLeaderMovesToTheWantedNodeAndAwayBeforeADrain) {
   std::cout << report.acknowledged << " writes; the longest pause was " << FormatDuration(report.longest_pause) << '\n';
 
   // With an empty class. The eviction of a pod whose node is not cordoned could be anybody's call to the webhook.
-  Apply(ClassYaml("db"));
+  Patch(kube::kSchedulingClasses, "db", "spec: {primary: null}");
   EXPECT_THAT(Evict(wanted, R"({"dryRun":["All"]})"), IsAllowed());
   const std::string next = first_leads ? "a1" : "b1";
   Kubectl({"taint", "node", next, "upgrade=pending:PreferNoSchedule"});

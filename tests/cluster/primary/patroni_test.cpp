@@ -51,7 +51,7 @@ TEST_F(RealPatroniTest, ARolloutChangesThePrimaryOnceByASwitchoverAndLosesNoAckn
 }
 
 TEST_F(RealPatroniTest, WithAnEmptyClassTheStatefulSetsOwnRolloutWaitsForSwitchovers) {
-  const Rollout rollout = RollOut("RollingUpdate", "");
+  const Rollout rollout = RollOut("RollingUpdate", "nodeSelector: {}");
   // The primary is the first to be replaced, so its successor is outdated too. That is the last to be replaced.
   EXPECT_EQ(rollout.primary_changes, 2);
   EXPECT_GT(rollout.writes.acknowledged, 0);

@@ -194,6 +194,17 @@ TEST_F(PlanTest, WarnModeGivesAnOperationNoLeave) {
   EXPECT_EQ(plan.rollout->stage, kCannotSpare);
 }
 
+TEST_F(PlanTest, NoNamespaceTakesAllTurns) {
+  Start({"a1", "b1", "c1"});
+  set->update_revision = "2";
+  context.most_moving = 2;
+  context.moving = context.moving_beside = 1;
+  EXPECT_THAT(Plan(), IsEmpty());
+  EXPECT_EQ(plan.rollout->stage, kQueued);
+  context.moving_beside = 0;
+  EXPECT_EQ(Plan().size(), 1);
+}
+
 TEST_F(PlanTest, NothingStartsInASuspendedNamespace) {
   Start({"a1", "a2", "b1"});
   context.suspended = "namespace shop is suspended";

@@ -372,12 +372,9 @@ TEST_F(SwitchoverTest, OfOutdatedNodesThatWaitForEachOtherOneGivesWay) {
   EXPECT_EQ(Plan(), kPlaced);
 }
 
-TEST_F(SwitchoverTest, NoNamespaceHoldsAllTurnsAndASuspendedOneStartsNothing) {
+TEST_F(SwitchoverTest, NoneStartsInASuspendedNamespace) {
   Plan();
-  context.most_moving = 2;
-  context.moving = context.moving_beside = 1;
-  EXPECT_EQ(Plan(10min), kQueued);
-  context.moving_beside = 0;
+  now += 10min;
   context.suspended = "namespace shop is suspended";
   EXPECT_EQ(Plan(), kPaused);
   context.suspended.reset();
