@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
-#include "cli/audit/audit_checks.h"
+#include "cli/audit/parts.h"
+#include "cli/checks/checks.h"
 #include "cli/checks/findings.h"
+#include "cli/checks/fleet.h"
 #include "cli/cluster/assume.h"
 #include "cli/output/shell.h"
 #include "common/api/names.h"
@@ -13,44 +15,6 @@
 
 namespace ballast::cli {
 namespace {
-
-void AuditHealth(const ClusterView& cluster, const LayoutAudit& layout, const GroupView& view, Findings& findings) {
-  const rules::Group& group = view.group;
-  for (Finding& finding : GroupFindings(cluster, view, Checks::kHealthOnly)) {
-    const bool short_of_voters = finding.reason == "Degraded" || finding.reason == "TooFewHealthy";
-    const auto tally = rules::Count(group);
-    if (finding.reason == "Degraded" && tally->healthy < tally->voters) {
-      if (const auto weak = layout.WeakPoint(group)) {
-        finding.level = Level::kProblem;
-        finding.message += ". Meanwhile, " + weak->Describe();
-      }
-    }
-    if (short_of_voters) {
-      finding.guess = GuessBehind(view);
-      finding.fix = "bring those members back before any drain or rollout";
-    }
-    findings.push_back(std::move(finding));
-  }
-  for (const rules::Member& member : group.members) {
-    if (auto stranded = member.pod ? WhyStuck(cluster, view, member) : std::nullopt) {
-      stranded->subject = group.Key();
-      stranded->message = member.name + ": " + stranded->message;
-      findings.push_back(*std::move(stranded));
-    }
-  }
-}
-
-void AuditSize(const GroupView& view, Findings& findings) {
-  const auto tally = rules::Count(view.group);
-  if (!tally || !tally->Fragile() || tally->voters == 0 || view.group.unusable) return;
-  const bool single = tally->voters == 1;
-  findings.push_back(
-      {single ? Level::kInfo : Level::kWarning, "Fragile", view.group.Key(),
-       single ? "it has a single member, which stops with its node"
-              : fmt::format("it needs all of its {} voters, so it stops with any of their nodes", tally->voters),
-       "if it must stay up, and the application can replicate, run three members or more"});
-  findings.back().guess = single ? "" : GuessBehind(view);
-}
 
 Finding NotCovered(const ClusterView& cluster, const GroupView& view) {
   Finding finding{Level::kWarning, "NotCovered", view.group.Key(),
@@ -64,7 +28,7 @@ Finding NotCovered(const ClusterView& cluster, const GroupView& view) {
   return finding;
 }
 
-Finding Lookalike(const LayoutAudit& layout, const GroupView& view) {
+Finding Lookalike(const LayoutCheck& layout, const GroupView& view) {
   const std::vector<std::string> sets = view.facts.group->StatefulSets();
   Finding finding{
       Level::kWarning, "LooksLikeOneQuorum", kube::Key(view.group.ns, sets.front()),
@@ -72,7 +36,7 @@ Finding Lookalike(const LayoutAudit& layout, const GroupView& view) {
                   Join(sets)),
       fmt::format("if they are one, give them the same {}; if not, give each its own", api::kGroupAnnotation)};
   if (const auto crowding = layout.Crowding(view.group); !crowding.empty()) {
-    finding.level = Level::kProblem;
+    if (!MajorityIsAHunch(view)) finding.level = Level::kProblem;
     finding.message += ". Counted together, " + crowding.front().Describe();
   }
   finding.guess = "they have like names, run the same images, and share a Service or their application's labels";
@@ -89,7 +53,8 @@ void AuditNodes(const ClusterView& cluster, AuditReport& report) {
     ++report.zones[std::string(node->labels.Get(kube::kZoneLabel))];
     if (!node->labels.Has(kube::kHostnameLabel)) nameless.push_back(node->name);
   }
-  if (report.groups.empty()) return;
+  const auto replicated = [](const GroupRow& group) { return group.members.size() > 1; };
+  if (std::ranges::none_of(report.groups, replicated)) return;
   if (report.zones.size() == 1) {
     const std::string& zone = report.zones.begin()->first;
     report.findings.push_back(
@@ -114,28 +79,32 @@ void AuditNodes(const ClusterView& cluster, AuditReport& report) {
 }  // namespace
 
 Result<AuditReport> Audit(const ClusterView& cluster, const std::string& ns) {
-  const auto survey = SurveyCluster(cluster, ns);
-  if (!survey) return survey.error();
-  AuditReport report{
-      .time = cluster.Now(), .ns = ns, .nodes = cluster.Nodes()->Nodes().size(), .findings = survey->gaps};
+  auto fleet = ExamineFleet(cluster, ns);
+  if (!fleet) return fleet.error();
+  const Survey& survey = fleet->survey;
+  AuditReport report{.time = cluster.Now(),
+                     .ns = ns,
+                     .nodes = cluster.Nodes()->Nodes().size(),
+                     .groups = std::move(fleet->rows),
+                     .findings = survey.gaps};
   Findings& findings = report.findings;
-  LayoutAudit layout(cluster);
-  for (const GroupView& view : survey->groups) {
-    AuditReport::Entry entry{Tabulate(cluster, view), view.assumed};
-    for (const rules::Violation& violation : layout.Crowding(view.group))
-      std::ranges::copy(violation.voters, std::back_inserter(entry.crowded));
-    report.groups.push_back(std::move(entry));
-    if (view.group.stopping && view.facts.operator_object) continue;
-    layout.Examine(view, findings);
-    AuditHealth(cluster, layout, view, findings);
-    AuditSize(view, findings);
-    AuditClaims(cluster, view, findings);
-    if (survey->installed && view.assumed && !cluster.Lacks(kube::kReplicaGroups))
+  for (Finding& finding : fleet->findings) {
+    // An audit lists by group.
+    if (!finding.group.empty() && finding.subject != finding.group)
+      finding.message = kube::SplitKey(std::exchange(finding.subject, finding.group)).second + ": " + finding.message;
+    findings.push_back(std::move(finding));
+  }
+  for (const GroupView& view : survey.groups) {
+    if (survey.installed && view.assumed && !view.control_plane && !cluster.Lacks(kube::kReplicaGroups))
       findings.push_back(NotCovered(cluster, view));
   }
-  for (const GroupView& view : survey->lookalikes) findings.push_back(Lookalike(layout, view));
-  AuditBudgets(cluster, *survey, findings);
-  AuditPrimaries(*survey, findings);
+  const LayoutCheck layout(cluster);
+  for (const GroupView& view : survey.lookalikes) {
+    // Copies and standbys have no quorum to share.
+    if (view.facts.needs <= profiles::Needs::kUnknown) findings.push_back(Lookalike(layout, view));
+  }
+  ListClaimHolders(cluster, survey, ns, findings);
+  AuditPrimaries(survey, findings);
   AuditNodes(cluster, report);
   std::ranges::move(FindSlips(cluster, ns), std::back_inserter(findings));
   return report;

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "cli/audit/audit_checks.h"
+#include "cli/audit/parts.h"
 #include "cli/output/shell.h"
 #include "common/base/text.h"
 

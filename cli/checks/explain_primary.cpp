@@ -42,7 +42,7 @@ constexpr auto kAdvice = std::to_array<Advice>({
 }  // namespace
 
 std::optional<Finding> ExplainPrimary(const GroupView& view) {
-  if (view.group.PrimaryPolicy() == nullptr || view.group.unusable) return std::nullopt;
+  if (view.group.PrimaryPolicy() == nullptr || view.group.unusable || view.stale) return std::nullopt;
   const api::ReplicaGroup& stored = *view.facts.group;
   const auto told = std::ranges::find(stored.conditions, rules::kPrimaryPlacedCondition, &api::Condition::type);
   if (told == stored.conditions.end() || told->observed_generation < stored.generation) {

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "cli/checks/certainty.h"
 #include "cli/checks/explain_primary.h"
 #include "cli/output/shell.h"
 #include "common/base/text.h"
 #include "common/groups/slips.h"
 #include "common/groups/workloads.h"
+#include "common/rules/operations/stage.h"
 #include "common/rules/quorum/root_cause.h"
 #include "common/rules/quorum/wording.h"
 
@@ -64,6 +67,12 @@ std::optional<Finding> WeakerThanClass(const GroupView& view) {
                   KubectlOn(view.group.ns, "patch", "replicagroup", view.group.name), Join(fields, R"(":null,")"))};
 }
 
+std::optional<Finding> StuckRollout(const GroupView& view) {
+  const api::Condition* told = view.facts.group->FindCondition(rules::kRolledOutCondition);
+  if (told == nullptr || told->status == true || !rules::TakesAPerson(told->reason)) return std::nullopt;
+  return Finding{Level::kProblem, "RolloutStuck", view.group.Key(), "its rollout does not go on: " + told->message};
+}
+
 Finding Slip(std::string subject, std::string message) {
   return {Level::kWarning, std::string(rules::kSlipReason), std::move(subject), std::move(message)};
 }
@@ -106,18 +115,24 @@ Findings FindSlips(const ClusterView& cluster, const std::string& ns) {
   return findings;
 }
 
-GroupRow Tabulate(const ClusterView& cluster, const GroupView& view) {
+GroupRow Tabulate(const ClusterView& cluster, const GroupView& view, const std::vector<rules::Violation>& crowding) {
   const rules::Group& group = view.group;
   const api::GroupSpec& spec = view.facts.group->spec;
   GroupRow row{group.ns,        group.name,          spec.profile,
                spec.class_name, rules::Count(group), rules::Margin(group).MayGo(),
                !group.unknown};
+  row.application = NotesOf(view).application;
+  row.assumed = view.assumed;
+  row.hunch = MajorityIsAHunch(view);
+  std::set<std::string_view> crowded;
+  for (const rules::Violation& violation : crowding) crowded.insert(violation.voters.begin(), violation.voters.end());
   if (const rules::Member* primary = group.Primary()) row.primary = primary->name;
   for (const rules::Member& member : group.members) {
     const auto zone =
         rules::DomainOf(*cluster.Nodes(), member, cluster.VolumesIn(group.ns), std::string(kube::kZoneLabel));
-    row.members.push_back({member.name, zone.value_or(""), member.pod ? member.pod->node : "", member.primary,
-                           member.votes, member.Healthy() ? Problem() : member.State()});
+    const std::string node = member.pod ? member.pod->node : member.node ? member.node->name : "";
+    row.members.push_back({member.name, zone.value_or(""), node, member.primary, member.votes,
+                           member.Healthy() ? Problem() : member.State(), crowded.contains(member.name)});
   }
   std::ranges::sort(row.members, {}, [](const MemberRow& member) {
     return std::tuple(member.node.empty() && member.zone.empty(), member.zone, member.node, member.name);
@@ -125,25 +140,29 @@ GroupRow Tabulate(const ClusterView& cluster, const GroupView& view) {
   return row;
 }
 
-Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks checks) {
+Findings GroupFindings(const ClusterView& cluster, const GroupView& view) {
   const rules::Group& group = view.group;
   Findings findings;
   for (const api::Condition& condition :
        rules::QuorumConditions(*cluster.Nodes(), group, cluster.VolumesIn(group.ns), cluster.CoverageOf(group.ns))) {
     const Level level = Weigh(condition, group);
     if (level == Level::kOk || (view.assumed && condition.type != rules::kQuorateCondition)) continue;
-    // An audit says once that it cannot see the webhooks.
-    const bool unseen = condition.type == rules::kGuardedCondition && !condition.status;
-    if (checks == Checks::kHealthOnly && (unseen || condition.type == rules::kTolerantCondition)) continue;
+    // Someone who may not see the webhooks is told so once.
+    if (condition.type == rules::kGuardedCondition && !condition.status) continue;
     findings.push_back(
         {level, condition.status == true ? "Degraded" : condition.reason, group.Key(), condition.message});
   }
   if (view.assumed) return findings;
+  if (auto weaker = WeakerThanClass(view)) findings.push_back(*std::move(weaker));
+  if (view.stale) {
+    findings.push_back({Level::kWarning, "StaleAnswers", group.Key(), StaleWords(view),
+                        "check that the extender runs: kubectl ballast doctor"});
+    return findings;
+  }
   // Only the extender has asked the members, so this is in its words.
   if (const api::Condition* told = view.facts.group->FindCondition(rules::kConfirmedCondition);
       told != nullptr && group.GoesByGuess())
     findings.push_back({Level::kWarning, told->reason, group.Key(), told->message});
-  if (auto weaker = WeakerThanClass(view)) findings.push_back(*std::move(weaker));
   if (!view.facts.stored) return findings;
   if (!Reported(*view.facts.group)) {
     findings.push_back({Level::kWarning, "NotReported", group.Key(),
@@ -151,7 +170,13 @@ Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks
   } else if (auto primary = ExplainPrimary(view); primary && primary->level != Level::kOk) {
     findings.push_back(*std::move(primary));
   }
+  if (auto stuck = StuckRollout(view)) findings.push_back(*std::move(stuck));
   return findings;
+}
+
+std::string HowToReplace(const GroupView& view, const std::string& member) {
+  return fmt::format("{}run kubectl ballast replace {} -n {}", view.assumed ? "once Ballast guards it, " : "",
+                     ShellWord(member), ShellWord(view.group.ns));
 }
 
 std::vector<rules::NodeId> ReachableNodes(const ClusterView& cluster, const rules::Group& group,
@@ -197,9 +222,9 @@ std::optional<Finding> Stranded(const ClusterView& cluster, const GroupView& vie
     return stranded(fmt::format("the only nodes within {} take no pods: {}", ties, JoinSome(unusable)),
                     root ? root->remedy : "uncordon or repair one of them, or add a node like them");
   }
-  return stranded(fmt::format("no node is within {}{}", ties, root ? ": it " + root->cause : ""),
-                  "add such a node, or widen the class. If a volume is lost for good, rebuild the member on a new "
-                  "claim, in the way that its application prescribes");
+  return stranded(
+      fmt::format("no node is within {}{}", ties, root ? ": it " + root->cause : ""),
+      "add such a node, or widen the class. If a volume is lost for good, " + HowToReplace(view, member.name));
 }
 
 std::optional<Finding> WhyStuck(const ClusterView& cluster, const GroupView& view, const rules::Member& member) {

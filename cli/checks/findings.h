@@ -6,16 +6,19 @@
 #include "cli/cluster/cluster_view.h"
 #include "cli/output/reports.h"
 #include "common/rules/quorum/placement/destinations.h"
+#include "common/rules/quorum/placement/layout.h"
 
 // What more than one command says about a group or a member.
 namespace ballast::cli {
 
 // The group's figures and its members' places.
-GroupRow Tabulate(const ClusterView& cluster, const GroupView& view);
+GroupRow Tabulate(const ClusterView& cluster, const GroupView& view, const std::vector<rules::Violation>& crowding);
 
-// What is wrong with the group as a whole. kHealthOnly is for a caller that judges the layout itself.
-enum class Checks { kAll, kHealthOnly };
-Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks checks = Checks::kAll);
+// What the group's conditions and settings show to be wrong.
+Findings GroupFindings(const ClusterView& cluster, const GroupView& view);
+
+// The way to rebuild a member on a new volume.
+std::string HowToReplace(const GroupView& view, const std::string& member);
 
 // The labels and annotations that were meant for Ballast and have no effect. An empty `ns` means every namespace.
 Findings FindSlips(const ClusterView& cluster, const std::string& ns);

@@ -42,10 +42,10 @@ MemberVolumes::MemberVolumes(const ClusterView& cluster, const std::vector<Group
   std::set<std::string> nodes;
   for (const GroupView& view : views) {
     for (const rules::Member& member : view.group.members) {
-      if (member.node && !member.claims.empty()) nodes.insert(member.node->name);
+      if (!view.assumed && member.node && !member.claims.empty()) nodes.insert(member.node->name);
     }
   }
-  if (nodes.empty()) return;
+  if (nodes.empty() || !cluster.Live()) return;
   try {
     std::vector<OwnPod> agents = OwnPods(cluster, cluster.OwnNamespace(), "agent");
     std::erase_if(agents, [&](const OwnPod& agent) { return !nodes.contains(agent.node); });

@@ -51,15 +51,6 @@ std::string Kinship(const groups::Snapshot& cluster, const kube::StatefulSet& se
   return fmt::format("{}/{}/{}", set.ns, convention->name, set.pod_labels.Get(convention->join_by.front()));
 }
 
-bool LabelledPrimary(const kube::Pod& pod) {
-  constexpr std::array kRoles{"primary", "master", "leader"};
-  for (const auto [key, value] : pod.labels) {
-    const bool role = key.ends_with("role") || key.ends_with("Role");
-    if (role && std::ranges::find(kRoles, value) != kRoles.end()) return true;
-  }
-  return pod.labels.Get("vault-active") == "true";
-}
-
 rules::Group AssessAssumed(const profiles::Facts& facts) {
   rules::Group group = groups::Assess(facts);
   // Some applications write their state on their pods.
@@ -91,6 +82,15 @@ GroupView Assume(const ClusterView& cluster, api::ReplicaGroup wanted) {
 }
 
 }  // namespace
+
+bool LabelledPrimary(const kube::Pod& pod) {
+  constexpr std::array kRoles{"primary", "master", "leader"};
+  for (const auto [key, value] : pod.labels) {
+    const bool role = key.ends_with("role") || key.ends_with("Role");
+    if (role && std::ranges::find(kRoles, value) != kRoles.end()) return true;
+  }
+  return pod.labels.Get("vault-active") == "true";
+}
 
 bool HasGroup(const ClusterView& cluster, const kube::StatefulSet& set) {
   // Another StatefulSet's group may select its pods without having them.

@@ -22,4 +22,7 @@ GroupView AssumeJoined(const ClusterView& cluster, const std::vector<kube::State
 // What a judgement of the group takes for granted; empty if a person or the application has said it all.
 std::string GuessBehind(const GroupView& view);
 
+// By the role labels that operators and charts commonly use.
+bool LabelledPrimary(const kube::Pod& pod);
+
 }  // namespace ballast::cli

@@ -42,9 +42,38 @@ bool WorthAskingByName(const profiles::Registry& registry, const kube::Resource&
          registry.ProfileOf(kind) != nullptr;
 }
 
+// The extender stores a member's move within seconds.
+Problem Outrun(const profiles::Facts& facts) {
+  const api::QuorumStatus& status = facts.group->status;
+  for (const api::MemberStatus& told : status.members) {
+    const auto pod = std::ranges::find(facts.pods, told.name, &kube::Pod::name);
+    if (pod != facts.pods.end() && (*pod)->ready && ((*pod)->node != told.node || (*pod)->uid != told.uid) &&
+        (*pod)->ready_since > status.observed_at && facts.now - (*pod)->ready_since > 2min && !told.uid.empty())
+      return fmt::format("the extender has not seen that {} started at {}", told.name, FormatTime((*pod)->ready_since));
+  }
+  return std::nullopt;
+}
+
+GroupView AssessFacts(const ClusterView& cluster, profiles::Facts facts) {
+  GroupView view{std::move(facts)};
+  if (view.facts.stored && profiles::AsksMembers(view.facts) && view.facts.group->status.observed_generation > 0) {
+    view.stale = cluster.ExtenderSilence();
+    if (!view.stale) view.stale = Outrun(view.facts);
+  }
+  view.group = !view.stale                          ? groups::AssessStored(view.facts)
+               : profiles::NeedsAnswers(view.facts) ? groups::AssessUnasked(view.facts)
+                                                    : groups::Assess(view.facts);
+  return view;
+}
+
 }  // namespace
 
 bool Reported(const api::ReplicaGroup& group) { return group.status.observed_generation >= group.generation; }
+
+std::string StaleWords(const GroupView& view) {
+  return fmt::format("its members' answers are stale, since {}. So it is judged by its pods' readiness alone",
+                     *view.stale);
+}
 
 ClusterView::ClusterView(kube::Client api, const profiles::Registry& registry, std::string own_ns, Progress& progress)
     : Snapshot(registry),
@@ -179,13 +208,31 @@ rules::Coverage ClusterView::CoverageOf(const std::string& ns) const {
   return groups::CoverageOf(configurations, object->labels);
 }
 
-GroupView Assess(profiles::Facts facts) {
-  rules::Group group = groups::AssessStored(facts);
-  return {std::move(facts), std::move(group)};
+const Problem& ClusterView::ExtenderSilence() const {
+  if (extender_silence_) return *extender_silence_;
+  Problem silence = "the extender is not installed, or has never run";
+  const auto note = [&](JsonView lease) {
+    const WallTime renewed = ParseTime(lease["spec"]["renewTime"].Text()).value_or(WallTime());
+    // One that is handed back is taken up within seconds. Otherwise allow for clocks that differ.
+    if (WallNow() - renewed < (lease["spec"]["holderIdentity"].Text().empty() ? 6s : 30s)) silence.reset();
+    if (silence) silence = "the extender has not run since " + FormatTime(renewed);
+  };
+  if (!api_ || !Api().List({kube::kLeases, own_ns_, "", "metadata.name=ballast-extender"}, note)) silence.reset();
+  return extender_silence_.emplace(std::move(silence));
+}
+
+bool ClusterView::RunsClusterAutoscaler() const {
+  const auto is_one = [](const kube::ObjectPtr& pod) {
+    return pod->name.find("cluster-autoscaler") != std::string::npos;
+  };
+  if (std::ranges::any_of(read_.List(kube::kPods, ""), is_one)) return true;
+  if (!api_ || reads_[kube::kPods].Covers("kube-system")) return false;
+  const auto pods = Read(kube::kPods, "kube-system");
+  return pods && std::ranges::any_of(*pods, is_one);
 }
 
 GroupView Assess(const ClusterView& cluster, const api::GroupPtr& group) {
-  return Assess(groups::FactsOf(cluster, group));
+  return AssessFacts(cluster, groups::FactsOf(cluster, group));
 }
 
 std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::string& ns,
@@ -200,7 +247,7 @@ std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::strin
 std::vector<GroupView> GroupsOf(const ClusterView& cluster, const kube::PodPtr& pod) {
   std::vector<GroupView> views;
   for (profiles::Facts& facts : groups::GroupsOf(cluster, pod)) {
-    if (GroupView view = Assess(std::move(facts)); view.group.FindPod(pod->uid) != nullptr)
+    if (GroupView view = AssessFacts(cluster, std::move(facts)); view.group.FindPod(pod->uid) != nullptr)
       views.push_back(std::move(view));
   }
   return views;

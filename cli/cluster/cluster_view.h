@@ -17,6 +17,8 @@ struct GroupView {
   profiles::Facts facts;
   rules::Group group;
   bool assumed = false;  // no ReplicaGroup exists; this is the one that Ballast would make
+  bool control_plane = false;
+  Problem stale;  // why the answers that the extender stored were set aside for what the pods show
 };
 
 // The plugin's snapshot, of a cluster or of a dump. It reads each object at most once, when it is first needed. It asks
@@ -49,6 +51,12 @@ class ClusterView final : public groups::Snapshot {
   // Fails for a namespace that is known not to exist. An empty one stands for all.
   Status CheckNamespace(const std::string& ns) const;
 
+  bool Live() const { return api_.has_value(); }
+  // Why the extender is known not to run. Nothing for a dump, or for someone who may not read its Lease.
+  const Problem& ExtenderSilence() const;
+  // Whether a pod of it is to be seen, among those that have been read and those of kube-system.
+  bool RunsClusterAutoscaler() const;
+
   // These three are not for a dump.
   const kube::Client& Api() const { return api_.value(); }
   const std::string& OwnNamespace() const { return own_ns_; }
@@ -79,17 +87,20 @@ class ClusterView final : public groups::Snapshot {
   const std::string own_ns_;
   Progress* const progress_ = nullptr;
   mutable Inventory read_;
+  mutable std::optional<Problem> extender_silence_;
   mutable std::map<kube::Resource, Reads> reads_;
   mutable std::shared_ptr<const rules::Topology> nodes_;
 };
 
-GroupView Assess(profiles::Facts facts);
 GroupView Assess(const ClusterView& cluster, const api::GroupPtr& group);
 // With `names`, only those.
 std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::string& ns,
                                     const std::vector<std::string>& names = {});
 // The groups that have this pod as a member.
 std::vector<GroupView> GroupsOf(const ClusterView& cluster, const kube::PodPtr& pod);
+
+// What to say of a view that is stale.
+std::string StaleWords(const GroupView& view);
 
 // Whether the extender has written the status for the group's present spec.
 bool Reported(const api::ReplicaGroup& group);

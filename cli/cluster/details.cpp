@@ -59,11 +59,17 @@ kube::ObjectPtr ParseInDetail(const kube::Resource& kind, JsonView json, const p
     DetailedBudget budget{kube::ParseBudget(json), ShareIn(spec["minAvailable"]), ShareIn(spec["maxUnavailable"]),
                           api::ParseCount(json["status"]["expectedPods"])};
     if (!budget.expected_pods && json["status"]["disruptionsAllowed"]) budget.expected_pods = 0;
+    budget.owner_kind = json["metadata"]["ownerReferences"].At(0)["kind"].Text();
+    // Zalando's operator sets owners only when asked to.
+    if (budget.owner_kind.empty() && budget.labels.Get("application") == "spilo")
+      budget.owner_kind = "postgres-operator";
+    if (const JsonView failed = json["status"]["conditions"].Find("reason", "SyncFailed"))
+      budget.sync_failure = failed["message"].String();
     return std::make_shared<const DetailedBudget>(std::move(budget));
   }
   if (kind == kube::kStorageClasses) {
     return std::make_shared<const StorageClass>(
-        StorageClass{kube::ParseObject(json), json["allowVolumeExpansion"].IsTrue()});
+        StorageClass{kube::ParseObject(json), json["allowVolumeExpansion"].IsTrue(), json["provisioner"].String()});
   }
   return groups::ParseAs(kind, json, registry);
 }

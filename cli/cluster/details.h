@@ -33,6 +33,8 @@ struct DetailedBudget : kube::Budget {
   std::optional<Share> min_available;
   std::optional<Share> max_unavailable;
   std::optional<int> expected_pods;  // none if it has no status
+  std::string owner_kind;            // of what keeps it; empty for one that a person or a chart wrote
+  Problem sync_failure;              // why Kubernetes cannot work it out
 
   // The disruptions that it allows while all of so many pods are healthy.
   int Spare(int pods) const;
@@ -40,6 +42,7 @@ struct DetailedBudget : kube::Budget {
 
 struct StorageClass : kube::Object {
   bool expandable = false;
+  std::string provisioner;
 };
 
 // As groups::ParseAs.

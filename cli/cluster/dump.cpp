@@ -152,30 +152,35 @@ class DumpReader {
                             progress_.Count(name);
                             return Keep(type, object);
                           },
-                          [&](const ObjectStream::Type& type) { NoteKind(type); }});
+                          [&](const ObjectStream::Type& type) { NoteKind(KindOf(type)); }});
     return ReadObjects(file, objects);
   }
 
   // Null for a kind that nothing here reads. Any version will do.
-  const kube::Resource* NoteKind(const ObjectStream::Type& type) {
+  const kube::Resource* KindOf(const ObjectStream::Type& type) const {
     const std::string_view group = kube::Resource{type.api_version}.Group();
     const auto found = std::ranges::find_if(
         known_, [&](const kube::Resource& each) { return each.kind == type.kind && each.Group() == group; });
-    if (found == known_.end()) return nullptr;
-    dump_.kinds.insert(*found);
+    return found == known_.end() ? nullptr : &*found;
+  }
+
+  void NoteKind(const kube::Resource* kind) {
+    if (kind == nullptr) return;
+    dump_.kinds.insert(*kind);
     ++recognised_;
-    return &*found;
   }
 
   Status Keep(const ObjectStream::Type& type, JsonView json) {
     if (type.kind.empty() || type.api_version.empty())
       return Error{fmt::format("an object lacks its kind or apiVersion, so {}", kNotADump)};
-    const kube::Resource* kind = NoteKind(type);
+    const kube::Resource* kind = KindOf(type);
     if (kind == nullptr) return {};
     const JsonView metadata = json["metadata"];
     if (metadata["name"].Text().empty()) return Error{fmt::format("a {} has no name", type.kind)};
     if (!ClusterScoped(*kind) && metadata["namespace"].Text().empty())
       return Error{fmt::format("{} {} has no namespace, so {}", type.kind, metadata["name"].Text(), kNotADump)};
+    // Only now, so that a manifest in a folder is passed over.
+    NoteKind(kind);
     if (const Problem wrong = WrongType(json))
       return Error{fmt::format("{} {}: {}", type.kind, metadata["name"].Text(), *wrong)};
     kube::ObjectPtr object = ParseInDetail(*kind, json, dump_.objects.Profiles());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "common/rules/guard/guard.h"
 
 namespace ballast::cli {
@@ -21,9 +22,27 @@ std::vector<OwnPod> OwnPods(const ClusterView& cluster, const std::string& ns, c
     pod.webhook_port = static_cast<int>(ports.Find("name", "webhook")["containerPort"].Int().value_or(0));
     pod.guard_state = json["metadata"]["annotations"][guard::kStateAnnotation].Text("has not reported");
     pod.released = pod.labels.Has(guard::kReleasedLabel);
+    pod.has_scheduler = static_cast<bool>(json["spec"]["containers"].Find("name", "scheduler"));
+    const JsonView scheduler = json["status"]["containerStatuses"].Find("name", "scheduler");
+    if (pod.has_scheduler && !scheduler["ready"].IsTrue())
+      pod.scheduler_trouble = scheduler["state"]["waiting"]["reason"].String("not Ready");
     pods.push_back(std::move(pod));
   });
   return pods;
+}
+
+std::optional<Finding> SchedulerDown(const std::vector<OwnPod>& extenders) {
+  std::vector<std::string> troubles;
+  for (const OwnPod& pod : extenders) {
+    if (pod.has_scheduler && !pod.scheduler_trouble) return std::nullopt;
+    if (pod.has_scheduler) troubles.push_back(fmt::format("{}: {}", pod.name, *pod.scheduler_trouble));
+  }
+  if (troubles.empty()) return std::nullopt;
+  return Finding{Level::kProblem, "SchedulerNotReady", "scheduler",
+                 fmt::format("Ballast's scheduler is not Ready ({}), so no new member gets a node", JoinSome(troubles)),
+                 fmt::format("kubectl -n {} logs -l app.kubernetes.io/component=extender -c scheduler; if its image "
+                             "cannot be pulled, set scheduler.image",
+                             extenders.front().ns)};
 }
 
 Result<std::optional<Webhook>> FindWebhook(const kube::Client& api, const std::string& name) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/cluster/cluster_view.h"
+#include "cli/output/reports.h"
 
 // Finds Ballast's own parts, whatever the release is called and wherever it is.
 namespace ballast::cli {
@@ -17,11 +18,16 @@ struct OwnPod : kube::Pod {
   int metrics_port = 0;
   int webhook_port = 0;
   std::string guard_state;
-  bool released = false;  // a guard that its budget leaves out
+  bool released = false;      // a guard that its budget leaves out
+  Problem scheduler_trouble;  // of the scheduler that is bundled with an extender
+  bool has_scheduler = false;
 };
 
 // In `ns`, or in every namespace when that is empty. An empty `component` means all.
 std::vector<OwnPod> OwnPods(const ClusterView& cluster, const std::string& ns, const std::string& component);
+
+// Why none of the bundled schedulers is Ready, if there are any.
+std::optional<Finding> SchedulerDown(const std::vector<OwnPod>& extenders);
 
 struct Webhook {
   std::string configuration;

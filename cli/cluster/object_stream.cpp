@@ -59,12 +59,14 @@ Status ObjectStream::Feed(std::string_view piece) {
 Status ObjectStream::Between(char c) {
   constexpr std::string_view kStart = "==== START logs for ";
   constexpr std::string_view kEnd = "==== END logs for ";
+  constexpr std::string_view kLastLine = "Cluster info dumped to standard output";
   line_ += c == '\n' ? 1 : 0;
   if (!in_logs_ && text_.empty() && (IsBlank(c) || c == '-')) return {};
   text_ += c;
   if (!in_logs_) {
     in_logs_ = text_ == kStart;
-    return kStart.starts_with(text_) ? Status() : Error{kStrayText};
+    if (text_ == kLastLine) text_.clear();
+    return kStart.starts_with(text_) || kLastLine.starts_with(text_) ? Status() : Error{kStrayText};
   }
   if (text_.size() > kLargestObject) text_.erase(0, kLargestObject / 2);
   if (c != '\n') return {};

@@ -34,18 +34,34 @@ Status CheckEssentials(const ClusterView& cluster, const std::vector<kube::PodPt
                            Join(causes, "; "), Join(kinds, ","))};
 }
 
-BudgetView ViewOf(const ClusterView& cluster, std::shared_ptr<const DetailedBudget> budget) {
+std::string OwnerKey(const kube::Pod& pod) {
+  return fmt::format("{}/{}/{}", pod.ns, pod.owner_kind.View(),
+                     pod.owner_kind.View().empty() ? pod.name : pod.owner_name.View());
+}
+
+bool GoesByScale(const DetailedBudget& budget) {
+  return budget.max_unavailable || (budget.min_available && budget.min_available->percent);
+}
+
+BudgetView ViewOf(const ClusterView& cluster, const Survey& survey, std::shared_ptr<const DetailedBudget> budget) {
   BudgetView view{std::move(budget)};
-  if (view.budget->selector) view.pods = cluster.PodsMatching(view.budget->ns, *view.budget->selector);
-  std::erase_if(view.pods, [](const kube::PodPtr& pod) { return pod->phase == kube::Pod::Phase::kFinished; });
-  const auto staying = std::ranges::count_if(view.pods, [](const kube::PodPtr& pod) { return !pod->deleting; });
-  const int expected = std::max(static_cast<int>(staying), view.budget->expected_pods.value_or(0));
-  view.spare = view.budget->Spare(expected);
+  if (view.budget->selector) view.pods = LivePods(cluster, view.budget->ns, *view.budget->selector);
+  Headcount heads = CountHeads(cluster, survey, view.budget->selector.value_or(kube::LabelSelector()), view.pods);
+  const int& counted_by = GoesByScale(*view.budget) ? heads.scale : heads.selected;
+  // Kubernetes also knows of a Deployment's missing pods.
+  const int missing = std::max(0, view.budget->expected_pods.value_or(0) - counted_by);
+  heads.selected += missing;
+  heads.scale += missing;
+  const int expected = counted_by;
+  // It expects none where no pod has an owner, and then allows nothing.
+  const bool ownerless = GoesByScale(*view.budget) && view.budget->observed && view.budget->expected_pods == 0 &&
+                         !view.budget->sync_failure && !heads.scalable;
+  view.spare = ownerless ? 0 : SpareUnder(*view.budget, heads);
   if (view.budget->expected_pods) return view;
   // A dump that was tidied has no status, so work out what Kubernetes would have written.
   DetailedBudget counted = *view.budget;
   counted.observed = true;
-  counted.desired_healthy = expected - view.spare;
+  counted.desired_healthy = expected - counted.Spare(expected);
   counted.current_healthy = static_cast<int>(
       std::ranges::count_if(view.pods, [](const kube::PodPtr& pod) { return pod->ready && !pod->deleting; }));
   counted.disruptions_allowed = std::max(0, counted.current_healthy - counted.desired_healthy);
@@ -134,6 +150,8 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
   if (std::ranges::any_of(survey.groups, [](const GroupView& view) { return view.facts.profile == nullptr; }))
     note(api::kApplicationProfiles, "the groups that use one were not judged");
   for (const kube::PodPtr& pod : pods) {
+    // A chart may give its pods the labels that an operator would.
+    if (pod->labels.Get("app.kubernetes.io/managed-by") == "Helm") continue;
     for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels))
       note(owner.kind, "its operator's word on pods such as " + pod->Key() + " is not known");
   }
@@ -149,6 +167,36 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
 
 }  // namespace
 
+Headcount CountHeads(const ClusterView& cluster, const Survey& survey, const kube::LabelSelector& selector,
+                     const std::vector<kube::PodPtr>& pods) {
+  std::map<std::string, std::pair<const kube::Pod*, int>> owners;  // one of its pods, and how many are selected
+  for (const kube::PodPtr& pod : pods)
+    owners.try_emplace(OwnerKey(*pod), pod.get(), 0).first->second.second += pod->deleting ? 0 : 1;
+  Headcount heads;
+  for (const auto& [key, owned] : owners) {
+    const auto& [pod, selected] = owned;
+    const bool of_set = pod->owner_kind == kube::kStatefulSets.kind;
+    const kube::StatefulSetPtr set = of_set ? cluster.Set(pod->ns, std::string(pod->owner_name.View())) : nullptr;
+    const int scale = std::max(survey.pods_of_owner.at(key), set ? std::min(set->replicas, 100'000) : 0);
+    heads.scale += scale;
+    heads.selected += set && selector.Matches(set->pod_labels) ? scale : selected;
+    heads.scalable &= of_set || pod->owner_kind == kube::kReplicaSets.kind;
+  }
+  return heads;
+}
+
+int SpareUnder(const DetailedBudget& budget, const Headcount& heads) {
+  if (!GoesByScale(budget)) return budget.Spare(heads.selected);
+  return std::max(0, budget.Spare(heads.scale) - (heads.scale - heads.selected));
+}
+
+std::vector<kube::PodPtr> LivePods(const ClusterView& cluster, const std::string& ns,
+                                   const kube::LabelSelector& selector) {
+  std::vector<kube::PodPtr> pods = cluster.PodsMatching(ns, selector);
+  std::erase_if(pods, [](const kube::PodPtr& pod) { return pod->phase == kube::Pod::Phase::kFinished; });
+  return pods;
+}
+
 Result<Survey> SurveyCluster(const ClusterView& cluster, const std::string& ns) {
   cluster.ReadWhatIsAllowed(SurveyedKinds(cluster.Profiles()), ns);
   const std::vector<kube::PodPtr> pods = cluster.All<kube::Pod>(ns);
@@ -161,7 +209,10 @@ Result<Survey> SurveyCluster(const ClusterView& cluster, const std::string& ns) 
                                          [](const auto& hooks) { return !hooks->evictions.empty(); });
   std::ranges::move(AssumeGroups(cluster, ns), std::back_inserter(survey.groups));
   survey.lookalikes = FindLookalikes(cluster, survey.groups);
-  for (auto& budget : cluster.All<DetailedBudget>(ns)) survey.budgets.push_back(ViewOf(cluster, std::move(budget)));
+  for (const kube::PodPtr& pod : pods)
+    survey.pods_of_owner[OwnerKey(*pod)] += pod->deleting || pod->phase == kube::Pod::Phase::kFinished ? 0 : 1;
+  for (auto& budget : cluster.All<DetailedBudget>(ns))
+    survey.budgets.push_back(ViewOf(cluster, survey, std::move(budget)));
   survey.unjudged = FindUnjudged(cluster, pods);
   survey.gaps = FindGaps(cluster, survey, pods);
   return survey;

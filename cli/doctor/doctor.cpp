@@ -57,6 +57,7 @@ class Examination {
     for (const std::string component : {"extender", "agent", "guard"}) {
       if (const auto pods = own_.find(component); pods != own_.end()) {
         CheckComponent(component, pods->second);
+        if (auto down = SchedulerDown(pods->second)) findings_.push_back(*std::move(down));
       } else if (const auto ns = installed_in.find(component); ns != installed_in.end()) {
         findings_.push_back({Level::kProblem, "NoPods", component, "it is installed, but has no pods",
                              fmt::format("kubectl -n {} get events --field-selector reason=FailedCreate; the agent "

@@ -1,23 +1,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <stdexcept>
 
 #include "cli/checks/findings.h"
-#include "cli/checks/full_volumes.h"
+#include "cli/checks/fleet.h"
 #include "cli/cluster/assume.h"
 #include "cli/doctor/doctor_checks.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/groups/workloads.h"
-#include "common/rules/quorum/override.h"
 
 namespace ballast::cli {
 namespace {
 
 constexpr kube::Resource kPriorityClasses{"scheduling.k8s.io/v1", "priorityclasses", "PriorityClass"};
-// A pod that has waited less may simply be new.
-constexpr Duration kPatience = 1min;
-
 struct Priorities {
   std::string highest;  // of the classes that ordinary pods can preempt with
   std::int64_t value = 0;
@@ -38,44 +36,26 @@ Priorities ReadPriorities(const ClusterView& cluster) {
   return found;
 }
 
-void ExamineMembers(const ClusterView& cluster, const GroupView& view, const Priorities& priorities,
-                    Findings& findings) {
-  const rules::Group& group = view.group;
+std::optional<Finding> Exposure(const rules::Group& group, const Priorities& priorities) {
   std::vector<std::string> exposed;
-  std::vector<std::string> overridden;
   for (const rules::Member& member : group.members) {
-    if (auto stranded = WhyStuck(cluster, view, member)) {
-      findings.push_back(*std::move(stranded));
-    } else if (member.pod && member.pod->AwaitsNode() &&
-               (member.pod->unschedulable || cluster.Now() - member.pod->created > kPatience)) {
-      findings.push_back({Level::kProblem, "Stranded", member.pod->Key(),
-                          fmt::format("it is waiting for {} to find it a node", member.pod->scheduler_name.View()),
-                          fmt::format("kubectl ballast explain -n {} {}", group.ns, member.pod->name)});
-    }
-    if (!member.pod || member.pod->deleting) continue;
-    const kube::Pod& pod = *member.pod;
-    if (member.votes && pod.priority < priorities.value) exposed.push_back(pod.name);
-    if (rules::ReadOverride(pod, member.node.get(), cluster.Now()).active) overridden.push_back(pod.name);
+    if (member.votes && member.pod && !member.pod->deleting && member.pod->priority < priorities.value)
+      exposed.push_back(member.pod->name);
   }
-  const auto warn = [&](const std::vector<std::string>& pods, const char* reason, const std::string& what,
-                        std::string fix) {
-    if (pods.empty()) return;
-    findings.push_back(
-        {Level::kWarning, reason, group.Key(), fmt::format("{}: {}", what, JoinSome(pods)), std::move(fix)});
-  };
-  warn(exposed, "ExposedToPreemption",
-       fmt::format("the default scheduler does not ask Ballast before it preempts these for {}",
-                   priorities.highest.empty() ? "any ordinary pod" : "a pod of PriorityClass " + priorities.highest),
-       fmt::format("give the members a priority of at least {}{}", priorities.value,
-                   priorities.for_members.empty() ? "" : "; the chart's class for them is " + priorities.for_members));
+  if (exposed.empty()) return std::nullopt;
   // Only other members have the chart's own class, so that is advice and no threat.
-  if (!exposed.empty() && !priorities.highest.empty() && priorities.highest == priorities.for_members)
-    findings.back().level = Level::kInfo;
-  warn(rules::MissedAdmission(group), "MissedWebhook",
-       "these were created without Ballast's pod webhook, so their class did not place them",
-       "nothing while the layout is sound; each is placed by its class when it is next created");
-  warn(overridden, "OverrideInForce", "these may be evicted whatever that costs",
-       fmt::format("remove the annotation {} from them or their nodes", api::kOverrideAnnotation));
+  const bool harmless = !priorities.highest.empty() && priorities.highest == priorities.for_members;
+  return Finding{.level = harmless ? Level::kInfo : Level::kWarning,
+                 .reason = "ExposedToPreemption",
+                 .subject = group.Key(),
+                 .message = fmt::format(
+                     "the default scheduler does not ask Ballast before it preempts these for {}: {}",
+                     priorities.highest.empty() ? "any ordinary pod" : "a pod of PriorityClass " + priorities.highest,
+                     JoinSome(exposed)),
+                 .fix = fmt::format(
+                     "give the members a priority of at least {}{}", priorities.value,
+                     priorities.for_members.empty() ? "" : "; the chart's class for them is " + priorities.for_members),
+                 .group = group.Key()};
 }
 
 void FindUngrouped(const ClusterView& cluster, const std::string& ns, Findings& findings) {
@@ -92,27 +72,32 @@ void FindUngrouped(const ClusterView& cluster, const std::string& ns, Findings& 
 }  // namespace
 
 void ExamineGroups(const ClusterView& cluster, const std::string& ns, Findings& findings) {
-  cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kNodes}, ns);
+  auto fleet = ExamineFleet(cluster, ns);
+  if (!fleet) throw std::runtime_error(fleet.error().message);
+  if (const Problem lack = cluster.Lacks(kube::kReplicaGroups)) throw std::runtime_error(*lack);
   FindUngrouped(cluster, ns, findings);
   const Priorities priorities = cluster.Groups(ns).empty() ? Priorities() : ReadPriorities(cluster);
   std::ranges::move(FindSlips(cluster, ns), std::back_inserter(findings));
-  const std::vector<GroupView> views = AssessGroups(cluster, ns);
-  const MemberVolumes volumes(cluster, views);
-  if (!volumes.Errors().empty()) {
+  if (!fleet->unread_volumes.empty()) {
     findings.push_back(
-        {Level::kInfo, "NotChecked", "members' volumes", "some may be full: " + JoinSome(volumes.Errors())});
+        {Level::kInfo, "NotChecked", "members' volumes", "some may be full: " + JoinSome(fleet->unread_volumes)});
   }
-  int sound = 0;
-  for (const GroupView& view : views) {
-    const std::size_t before = findings.size();
-    std::ranges::move(GroupFindings(cluster, view), std::back_inserter(findings));
-    ExamineMembers(cluster, view, priorities, findings);
-    for (const rules::Member& member : view.group.members)
-      std::ranges::move(volumes.Of(view.group, member), std::back_inserter(findings));
-    if (findings.size() == before) ++sound;
+  // The workloads that Ballast has nothing to do with are left to `audit`.
+  std::map<std::string, bool> sound;
+  for (const GroupView& view : fleet->survey.groups) {
+    if (!view.assumed || view.control_plane) sound[view.group.Key()] = true;
+    if (auto exposure = view.assumed ? std::nullopt : Exposure(view.group, priorities))
+      fleet->findings.push_back(*std::move(exposure));
   }
-  findings.push_back({sound > 0 && sound == std::ssize(views) ? Level::kOk : Level::kInfo, "GroupsExamined", "groups",
-                      fmt::format("{} of {} have no finding", sound, views.size())});
+  for (Finding& finding : fleet->findings) {
+    const auto group = sound.find(finding.group);
+    if (group == sound.end()) continue;
+    group->second = false;
+    findings.push_back(std::move(finding));
+  }
+  const auto count = std::ranges::count_if(sound, [](const auto& group) { return group.second; });
+  findings.push_back({count > 0 && count == std::ssize(sound) ? Level::kOk : Level::kInfo, "GroupsExamined", "groups",
+                      fmt::format("{} of {} have no finding", count, sound.size())});
 }
 
 }  // namespace ballast::cli

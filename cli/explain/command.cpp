@@ -7,15 +7,22 @@ namespace {
 struct ExplainOptions {
   std::string target;
 
-  void Declare(Flags& flags) { flags.Add("pod", target, "The pod's name, or pvc/NAME for a claim"); }
+  void Declare(Flags& flags) { flags.Add("pod", target, "The pod's name, pvc/NAME for a claim, or node/NAME"); }
 };
 
 Result<Exit> RunExplain(const ExplainOptions& options, Session& session) {
   const std::size_t slash = options.target.find('/');
   const std::string kind = options.target.substr(0, slash + 1);
   const bool claim = kind == "pvc/" || kind == "persistentvolumeclaim/" || kind == "persistentvolumeclaims/";
-  const std::string name = options.target.substr(claim || kind == "pod/" || kind == "pods/" ? kind.size() : 0);
-  if (name.empty()) return session.Misused("explain needs a pod's name, or pvc/NAME");
+  const bool node = kind == "node/" || kind == "nodes/" || kind == "no/";
+  const bool pod = kind.empty() || kind == "pod/" || kind == "pods/" || kind == "po/";
+  const std::string name = options.target.substr(kind.size());
+  if (name.empty() || !(pod || claim || node) || name.find('/') != std::string::npos)
+    return session.Misused("explain needs a pod's name, pvc/NAME or node/NAME");
+  if (node) {
+    const auto findings = ExplainNode(session.View(), session.NamespaceOrAll(), name);
+    return findings ? session.Print(*findings) : findings.error();
+  }
   if (session.Options().all_namespaces) return session.Misused("explain takes -n, not -A");
   const auto findings = (claim ? ExplainClaim : ExplainPod)(session.View(), session.NamespaceOrContexts(), name);
   return findings ? session.Print(*findings) : findings.error();

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/checks/drain_limits.h"
 #include "cli/checks/explain_primary.h"
 #include "cli/checks/findings.h"
 #include "cli/checks/full_volumes.h"
+#include "cli/cluster/installation.h"
 #include "cli/drain_check/drain.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -68,7 +70,7 @@ std::optional<rules::Repulsion> Repelled(const ClusterView& cluster, const Group
   return rules::FindRepulsion(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns), terms);
 }
 
-void ExplainWaiting(const ClusterView& cluster, const GroupView& view, const rules::Member& member,
+void ExplainWaiting(const ClusterView& cluster, const GroupView& view, const rules::Member& member, bool scheduler_runs,
                     Findings& findings) {
   const std::string subject = member.pod->Key();
   const rules::Placement placement(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns));
@@ -104,7 +106,9 @@ void ExplainWaiting(const ClusterView& cluster, const GroupView& view, const rul
     findings.push_back({Level::kProblem, "AntiAffinity", subject, repulsion->cause, repulsion->way_out});
   } else if (!open.empty()) {
     findings.push_back({Level::kInfo, "NodesAllowed", subject, "Ballast allows it on " + JoinSome(open),
-                        "see what the scheduler holds against those nodes, such as resources, taints or affinity"});
+                        scheduler_runs
+                            ? "see what the scheduler holds against those nodes, such as resources, taints or affinity"
+                            : ""});
   } else if (!closed.empty()) {
     const auto root = rules::FindRootCause(*cluster.Nodes(), view.group, member, cluster.VolumesIn(view.group.ns));
     findings.push_back({Level::kProblem, "NodesUnavailable", subject,
@@ -113,11 +117,23 @@ void ExplainWaiting(const ClusterView& cluster, const GroupView& view, const rul
   }
 }
 
-Finding SchedulersWord(JsonView json, const kube::Pod& pod) {
+// Nothing for someone who may not look at Ballast's pods.
+std::optional<Finding> OwnSchedulerDown(const ClusterView& cluster) try {
+  return SchedulerDown(OwnPods(cluster, cluster.OwnNamespace(), "extender"));
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
+// A problem if the scheduler itself is at fault.
+Finding SchedulersWord(const ClusterView& cluster, JsonView json, const kube::Pod& pod) {
+  if (pod.annotations.Has(api::kAppliedClassAnnotation) && pod.scheduler_name != "default-scheduler") {
+    if (auto down = OwnSchedulerDown(cluster)) return *std::move(down);
+  }
   const JsonView condition = json["status"]["conditions"].Find("type", "PodScheduled");
   if (condition) {
-    return {Level::kWarning, "Unscheduled", pod.Key(),
-            fmt::format("{} says: {}", pod.scheduler_name.View(), condition["message"].Text())};
+    // That is its word for an extender that does not answer.
+    return {condition["reason"].Text() == "SchedulerError" ? Level::kProblem : Level::kWarning, "Unscheduled",
+            pod.Key(), fmt::format("{} says: {}", pod.scheduler_name.View(), condition["message"].Text())};
   }
   return {Level::kProblem, "NoScheduler", pod.Key(),
           fmt::format("its scheduler {} has not looked at it", pod.scheduler_name.View()),
@@ -186,7 +202,8 @@ Result<Findings> ExplainPod(const ClusterView& cluster, const std::string& ns, c
   if (const kube::StatefulSetPtr set =
           pod.owner_kind == kube::kStatefulSets.kind ? cluster.Set(ns, std::string(pod.owner_name.View())) : nullptr)
     std::ranges::move(SlipsOf(cluster, set), std::back_inserter(findings));
-  if (pod.AwaitsNode()) findings.push_back(SchedulersWord(json->Root(), pod));
+  const bool scheduler_runs =
+      !pod.AwaitsNode() || findings.emplace_back(SchedulersWord(cluster, json->Root(), pod)).level != Level::kProblem;
   const MemberVolumes volumes(cluster, views);
   for (const GroupView& view : views) {
     const rules::Member& member = *view.group.FindPod(pod.uid);
@@ -199,17 +216,36 @@ Result<Findings> ExplainPod(const ClusterView& cluster, const std::string& ns, c
     if (auto stranded = Stranded(cluster, view, member)) {
       findings.push_back(*std::move(stranded));
     } else if (member.pod->AwaitsNode() && !view.group.unusable) {
-      ExplainWaiting(cluster, view, member, findings);
+      ExplainWaiting(cluster, view, member, scheduler_runs, findings);
     }
     if (auto primary = ExplainPrimary(view); primary && primary->level == Level::kOk) {
       findings.push_back(*std::move(primary));
     }
-    std::ranges::move(AwaitedOperations(view), std::back_inserter(findings));
-    std::ranges::move(ExplainAnswers(view), std::back_inserter(findings));
+    if (!view.stale) {
+      std::ranges::move(AwaitedOperations(view), std::back_inserter(findings));
+      std::ranges::move(ExplainAnswers(view), std::back_inserter(findings));
+    }
     std::ranges::move(GroupFindings(cluster, view), std::back_inserter(findings));
   }
   if (auto deletion = Deletion(cluster, views, pod)) findings.push_back(*std::move(deletion));
   if (!pod.node.empty()) findings.push_back(Eviction(pod, DrainSimulation(cluster).Evict(asked)));
+  return findings;
+}
+
+Result<Findings> ExplainNode(const ClusterView& cluster, const std::string& ns, const std::string& node_name) {
+  const auto id = cluster.Nodes()->Find(node_name);
+  if (!id) return Error{"there is no node " + node_name};
+  const kube::Node& node = cluster.Nodes()->At(*id);
+  Findings findings{{TakesPods(node) ? Level::kOk : Level::kWarning, "Node", node_name,
+                     !node.ready     ? "it is not Ready"
+                     : node.draining ? "it is cordoned or being drained"
+                                     : "it takes pods"}};
+  DrainSimulation drain(cluster, {*id});
+  for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {
+    if (pod->node != node_name || !rules::DrainEvicts(*pod)) continue;
+    if (const auto row = drain.Evict(pod)) findings.push_back(Eviction(*pod, row));
+  }
+  if (findings.size() == 1) findings.front().message += ", and no group or budget has a say in its drain";
   return findings;
 }
 

@@ -33,6 +33,8 @@ Json Encode(const GroupRow& group) {
   }
   json["disruptionsAllowed"] = group.may_go;
   json["notes"] = group.notes;
+  Set(json, "application", group.application);
+  for (const auto& [name, cover] : group.protection.All()) json["protection"][name] = Name(cover);
   json["members"] = Json::array();
   for (const MemberRow& member : group.members) json["members"].push_back(Encode(member));
   return json;
@@ -50,6 +52,7 @@ Json Encode(const Finding& finding) {
   json["message"] = finding.message;
   Set(json, "fix", finding.fix);
   if (!finding.pod_spec.empty()) json["podSpec"] = Json::parse(finding.pod_spec);
+  Set(json, "group", finding.group);
   Set(json, "guess", finding.guess);
   for (const MoveRow& move : finding.moves) json["moves"].push_back(Encode(move));
   if (!finding.commands.empty()) json["commands"] = finding.commands;
@@ -111,7 +114,11 @@ std::string Document(const char* key, const std::vector<T>& items, Json json = J
 
 }  // namespace
 
-std::string AsJson(const std::vector<GroupRow>& groups) { return Document("groups", groups); }
+std::string AsJson(const std::vector<GroupRow>& groups) {
+  Json json{{"groups", Json::array()}, {"otherApplications", Json::array()}};
+  for (const GroupRow& group : groups) json[group.assumed ? "otherApplications" : "groups"].push_back(Encode(group));
+  return Indented(json);
+}
 
 std::string AsJson(const Findings& findings) { return Document("findings", findings); }
 

@@ -14,15 +14,16 @@ namespace {
 
 constexpr std::size_t kMostRepeats = 3;
 
-// The worst first.
-constexpr auto kUrgent = std::to_array<std::string_view>({"KindMissing", "OwnerMissing", "TooFewHealthy", "Degraded",
-                                                          "Stranded", "DomainTooImportant", "VolumeFull", "NoWayBack",
-                                                          "BudgetAllowsTooMuch", "LooksLikeOneQuorum"});
+// The worst first: what is down, what loses data, what one failure would stop, and what a careless drain would.
+constexpr auto kUrgent = std::to_array<std::string_view>(
+    {"KindMissing", "OwnerMissing", "TooFewHealthy", "ClaimTerminating", "Degraded", "Stranded", "OnlyCopy",
+     "DomainTooImportant", "VolumeFull", "NoWayBack", "NoBudget", "BudgetAllowsTooMuch", "LooksLikeOneQuorum"});
 
 // These say the same of every subject, and have the same cure.
 constexpr auto kRoutine = std::to_array<std::string_view>(
     {"ClaimCannotGrow", "ExposedToPreemption", "Fragile", "GoingByReadiness", "GroupMissing", "MissedWebhook",
-     "NamespaceNotEnabled", "NoBudget", "NoWebhook", "NotCovered", "NotReported", "PrimariesPiledUp", "WarnOnly"});
+     "NamespaceNotEnabled", "NoBudget", "NoWebhook", "NotCovered", "NotJudged", "NotReported", "PrimariesPiledUp",
+     "StaleAnswers", "WarnOnly"});
 
 bool IsRoutine(const Finding& finding) { return std::ranges::count(kRoutine, finding.reason) > 0; }
 
@@ -30,20 +31,21 @@ bool IsRoutine(const Finding& finding) { return std::ranges::count(kRoutine, fin
 
 void Rank(Findings& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::tuple(-static_cast<int>(finding.level), std::ranges::find(kUrgent, finding.reason) - kUrgent.begin(),
-                      IsRoutine(finding), !finding.guess.empty());
+    return std::tuple(-static_cast<int>(finding.level), finding.hunch,
+                      std::ranges::find(kUrgent, finding.reason) - kUrgent.begin(), IsRoutine(finding),
+                      !finding.guess.empty());
   });
 }
 
 void Fold(Findings& findings) {
-  std::map<std::pair<Level, std::string>, std::vector<std::string>> repeats;
+  std::map<std::tuple<Level, bool, std::string>, std::vector<std::string>> repeats;
   for (const Finding& finding : findings) {
-    if (IsRoutine(finding)) repeats[{finding.level, finding.reason}].push_back(finding.subject);
+    if (IsRoutine(finding)) repeats[{finding.level, finding.hunch, finding.reason}].push_back(finding.subject);
   }
   std::erase_if(repeats, [](const auto& entry) { return entry.second.size() <= kMostRepeats; });
   Findings folded;
   for (Finding& finding : findings) {
-    const auto same = repeats.find({finding.level, finding.reason});
+    const auto same = repeats.find({finding.level, finding.hunch, finding.reason});
     if (same != repeats.end()) {
       if (same->second.empty()) continue;
       finding.subjects = std::exchange(same->second, {});

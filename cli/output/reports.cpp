@@ -34,6 +34,11 @@ std::string_view Name(Level level) {
   return std::array{"ok", "info", "warning", "problem"}.at(static_cast<std::size_t>(level));
 }
 
+std::string_view Name(Cover cover) {
+  return std::array{"n/a", "unknown", "no", "warns", "budget", "operator", "yes", "ballast"}.at(
+      static_cast<std::size_t>(cover));
+}
+
 std::string_view Name(EvictionRow::Verdict verdict) {
   return std::array{"allowed", "refused", "unsafe"}.at(static_cast<std::size_t>(verdict));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,23 @@ struct MemberRow {
   bool primary = false;
   bool votes = true;
   Problem problem;
+  bool crowded = false;  // its node or zone holds too many
+};
+
+// What stands between an application and one kind of harm.
+enum class Cover { kNotNeeded, kUnknown, kNothing, kWarning, kBudget, kOperator, kToLimit, kBallast };
+
+struct Protection {
+  Cover drains = Cover::kNotNeeded;
+  Cover deletes = Cover::kNotNeeded;
+  Cover claims = Cover::kNotNeeded;
+  Cover primary = Cover::kNotNeeded;  // who moves it before a drain
+  Cover growth = Cover::kNotNeeded;
+
+  // With their names, in the order in which they are shown.
+  std::array<std::pair<const char*, Cover>, 5> All() const {
+    return {{{"drains", drains}, {"deletes", deletes}, {"claims", claims}, {"primary", primary}, {"growth", growth}}};
+  }
 };
 
 struct GroupRow {
@@ -33,6 +51,10 @@ struct GroupRow {
   std::string primary;
   std::vector<MemberRow> members;
   std::vector<std::string> notes;
+  std::string application;  // empty if it is not known
+  bool assumed = false;     // it has no ReplicaGroup
+  bool hunch = false;       // nothing says that it needs the majority in `tally`
+  Protection protection;
 };
 
 // One member's move to another node, as part of a fix.
@@ -58,6 +80,8 @@ struct Finding {
   std::vector<MoveRow> moves;
   std::vector<std::string> commands;  // of a fix that moves nobody
   std::vector<std::string> subjects;  // of all the findings that were folded into this one
+  std::string group;                  // namespace/name of the one that it is about, if any
+  bool hunch = false;                 // it holds only if an unknown workload votes
 };
 using Level = Finding::Level;
 using Findings = std::vector<Finding>;
@@ -85,17 +109,11 @@ struct DrainReport {
 };
 
 struct AuditReport {
-  struct Entry {
-    GroupRow group;
-    bool assumed = false;
-    std::vector<std::string> crowded;  // the voters whose node or zone holds too many
-  };
-
   WallTime time;
   std::string ns;  // empty for all
   std::size_t nodes = 0;
   std::map<std::string, int> zones;  // with their numbers of nodes; an empty name for those that have none
-  std::vector<Entry> groups;
+  std::vector<GroupRow> groups;
   Findings findings;
 };
 
@@ -156,6 +174,7 @@ struct UsageReport {
 };
 
 std::string_view Name(Finding::Level level);
+std::string_view Name(Cover cover);
 std::string_view Name(EvictionRow::Verdict verdict);
 
 }  // namespace ballast::cli

@@ -25,6 +25,17 @@ Row Summary(const GroupRow& group) {
   return row;
 }
 
+Row Covers(const GroupRow& group) {
+  Row row{group.ns, group.name, group.application};
+  for (const auto& [name, cover] : group.protection.All()) {
+    const Tone tone = cover >= Cover::kBudget      ? Tone::kGood
+                      : cover == Cover::kNotNeeded ? Tone::kPlain
+                                                   : Tone::kDoubtful;
+    row.emplace_back(std::string(Name(cover)), tone);
+  }
+  return row;
+}
+
 std::string Counted(std::ptrdiff_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -56,10 +67,12 @@ Cell TimeLeft(std::optional<Duration> left) {
 }  // namespace
 
 void Show(const std::vector<GroupRow>& groups, Page& page) {
-  if (groups.empty()) return page.Line({"No ReplicaGroups found. -A looks in every namespace."});
+  std::vector<Row> covers;
   std::vector<Row> summaries;
   std::vector<Row> members;
   for (const GroupRow& group : groups) {
+    covers.push_back(Covers(group));
+    if (group.assumed) continue;
     summaries.push_back(Summary(group));
     for (const MemberRow& member : group.members) {
       const char* role = member.votes ? "voter" : "non-voter";
@@ -68,9 +81,16 @@ void Show(const std::vector<GroupRow>& groups, Page& page) {
                          !member.problem ? Cell("healthy", Tone::kGood) : Cell(*member.problem, Tone::kBad)});
     }
   }
-  page.Table({"NAMESPACE", "GROUP", "PROFILE", "CLASS", "HEALTHY", "NEEDED", "MAY GO", "PRIMARY"}, summaries);
+  if (summaries.empty()) {
+    page.Line({"No ReplicaGroups found. -A looks in every namespace."});
+  } else {
+    page.Table({"NAMESPACE", "GROUP", "PROFILE", "CLASS", "HEALTHY", "NEEDED", "MAY GO", "PRIMARY"}, summaries);
+    page.Line();
+    page.Table({"NAMESPACE", "GROUP", "ZONE", "NODE", "MEMBER", "ROLE", "STATE"}, members);
+  }
+  if (covers.empty()) return;
   page.Line();
-  page.Table({"NAMESPACE", "GROUP", "ZONE", "NODE", "MEMBER", "ROLE", "STATE"}, members);
+  page.Table({"NAMESPACE", "PROTECTION OF", "APPLICATION", "DRAINS", "DELETES", "CLAIMS", "PRIMARY", "GROWTH"}, covers);
   if (std::ranges::any_of(groups, [](const GroupRow& group) { return !group.notes.empty(); })) page.Line();
   for (const GroupRow& group : groups) {
     for (const std::string& note : group.notes) {

@@ -1,30 +1,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
-#include "cli/checks/findings.h"
-#include "cli/checks/full_volumes.h"
+#include "cli/checks/fleet.h"
 #include "cli/commands.h"
 #include "common/rules/quorum/holds.h"
 
 namespace ballast::cli {
 namespace {
 
-GroupRow Describe(const ClusterView& cluster, const GroupView& view, const MemberVolumes& volumes) {
-  const rules::Group& group = view.group;
-  GroupRow row = Tabulate(cluster, view);
-  for (const Finding& finding : GroupFindings(cluster, view)) row.notes.push_back(finding.message);
-  for (const rules::Member& member : group.members) {
-    Findings findings = volumes.Of(group, member);
-    if (auto stuck = WhyStuck(cluster, view, member)) findings.push_back(*std::move(stuck));
-    for (const Finding& finding : findings)
-      row.notes.push_back(fmt::format("{}: {}. Fix: {}", member.name, finding.message, finding.fix));
-  }
+std::string AsNote(const Finding& finding) {
+  if (finding.subject == finding.group) return finding.message;
+  return fmt::format("{}: {}. Fix: {}", kube::SplitKey(finding.subject).second, finding.message, finding.fix);
+}
+
+void NoteHolds(const rules::Group& group, GroupRow& row) {
   for (const api::Hold& hold : rules::OutstandingHolds(group)) {
     if (hold.purpose == api::Hold::Purpose::kBinding) continue;
     row.notes.push_back(hold.pod + " was cleared to go, and counts as gone until " + FormatTime(hold.expires));
   }
-  return row;
 }
 
 struct StatusOptions {
@@ -36,12 +31,21 @@ struct StatusOptions {
 Result<Exit> RunStatus(const StatusOptions& options, Session& session) {
   const ClusterView cluster = session.View();
   const std::string ns = session.NamespaceOrContexts();
-  cluster.Prefetch({kube::kReplicaGroups, kube::kPods, kube::kStatefulSets, kube::kNodes}, ns);
-  const std::vector<GroupView> views = AssessGroups(cluster, ns, options.groups);
-  const MemberVolumes volumes(cluster, views);
+  auto fleet = ExamineFleet(cluster, ns);
+  if (!fleet) return fleet.error();
+  if (const Problem lack = cluster.Lacks(kube::kReplicaGroups)) return Error{*lack};
+  std::map<std::string, std::vector<std::string>> notes;
+  for (const Finding& finding : fleet->findings) {
+    if (finding.level >= Level::kWarning) notes[finding.group].push_back(AsNote(finding));
+  }
   std::vector<GroupRow> rows;
-  rows.reserve(views.size());
-  for (const GroupView& view : views) rows.push_back(Describe(cluster, view, volumes));
+  for (std::size_t i = 0; i < fleet->rows.size(); ++i) {
+    const rules::Group& group = fleet->survey.groups[i].group;
+    if (!options.groups.empty() && std::ranges::count(options.groups, group.name) == 0) continue;
+    GroupRow& row = rows.emplace_back(std::move(fleet->rows[i]));
+    row.notes = notes[group.Key()];
+    NoteHolds(group, row);
+  }
   for (const std::string& name : options.groups) {
     if (std::ranges::count(rows, name, &GroupRow::name) == 0)
       return Error{"there is no ReplicaGroup " + kube::Key(ns, name)};
@@ -52,7 +56,8 @@ Result<Exit> RunStatus(const StatusOptions& options, Session& session) {
 }  // namespace
 
 Subcommand StatusCommand() {
-  return MakeCommand("status", "Each group's members by zone and node, its primary, and how many may go", RunStatus);
+  return MakeCommand("status", "Each group's members by zone and node, how many may go, and what protects it",
+                     RunStatus);
 }
 
 }  // namespace ballast::cli

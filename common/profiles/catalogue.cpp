@@ -5,10 +5,22 @@
 #include <span>
 
 #include "common/base/yaml.h"
+#include "common/profiles/catalogue_notes.h"
 #include "common/profiles/data.h"
 
 namespace ballast::profiles {
 namespace {
+
+std::vector<api::Recognition> WaysByImage(JsonView json) {
+  using enum kube::Requirement::Operator;
+  api::Recognition way{json["images"].Strings()};
+  if (json["without"]) way.pod_labels.requirements.push_back({json["without"].String(), kDoesNotExist});
+  if (!json["components"]) return {way};
+  std::vector<api::Recognition> ways;
+  for (const char* key : {"app.kubernetes.io/component", "component"})
+    ways.emplace_back(way).pod_labels.requirements.push_back({key, kIn, json["components"].Strings()});
+  return ways;
+}
 
 CatalogueEntry ReadCatalogueEntry(JsonView json) {
   static const std::map<std::string_view, Needs> kNeeds{{"Shards", Needs::kShards}, {"Majority", Needs::kMajority},
@@ -20,7 +32,7 @@ CatalogueEntry ReadCatalogueEntry(JsonView json) {
                        .owners = json["owners"].Strings(),
                        .join_by = json["joinBy"].Strings(),
                        .one_set_at_a_time = json["oneSetAtATime"].IsTrue()};
-  if (json["images"]) entry.ways.push_back({json["images"].Strings()});
+  if (json["images"]) entry.ways = WaysByImage(json);
   for (const JsonView labels : json["labels"].Items()) {
     using enum kube::Requirement::Operator;
     kube::LabelSelector& selector = entry.ways.emplace_back().pod_labels;
@@ -33,6 +45,24 @@ CatalogueEntry ReadCatalogueEntry(JsonView json) {
   return entry;
 }
 
+struct Contents {
+  std::vector<CatalogueEntry> entries;
+  std::vector<CatalogueNotes> notes;  // in step with them
+};
+
+const Contents& ReadOnce() {
+  static const Contents kContents = [] {
+    const auto documents = ParseYaml(DataFiles().at("catalogue"));
+    Contents contents;
+    for (const JsonView entry : documents->at(0).Root().Items()) {
+      contents.entries.push_back(ReadCatalogueEntry(entry));
+      contents.notes.push_back({entry["name"].String(), entry["minor"].IsTrue(), entry["noVote"].IsTrue()});
+    }
+    return contents;
+  }();
+  return kContents;
+}
+
 }  // namespace
 
 bool Recognises(const api::Recognition& way, const kube::StatefulSet& set, bool by_sidecars) {
@@ -40,8 +70,8 @@ bool Recognises(const api::Recognition& way, const kube::StatefulSet& set, bool 
   const auto is = [](std::string_view image, std::string_view name) {
     return name.ends_with('*') ? image.starts_with(name.substr(0, name.size() - 1)) : image == name;
   };
-  return way.pod_labels.Matches(set.pod_labels) &&
-         (way.images.empty() || std::ranges::find_first_of(images, way.images, is) != images.end());
+  return (way.images.empty() || std::ranges::find_first_of(images, way.images, is) != images.end()) &&
+         way.pod_labels.Matches(set.pod_labels);
 }
 
 bool CatalogueEntry::Matches(const kube::StatefulSet& set, bool by_sidecars) const {
@@ -50,14 +80,20 @@ bool CatalogueEntry::Matches(const kube::StatefulSet& set, bool by_sidecars) con
          std::ranges::count(owners, std::string_view(set.owner).substr(0, set.owner.find(' '))) > 0;
 }
 
-const std::vector<CatalogueEntry>& Catalogue() {
-  static const std::vector<CatalogueEntry> kEntries = [] {
-    const auto documents = ParseYaml(DataFiles().at("catalogue"));
-    std::vector<CatalogueEntry> entries;
-    for (const JsonView entry : documents->at(0).Root().Items()) entries.push_back(ReadCatalogueEntry(entry));
-    return entries;
-  }();
-  return kEntries;
+const std::vector<CatalogueEntry>& Catalogue() { return ReadOnce().entries; }
+
+CatalogueNotes NotesOn(const kube::StatefulSet& set) {
+  const auto& [entries, notes] = ReadOnce();
+  CatalogueNotes found;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (!entries[i].Matches(set, false)) continue;
+    const bool only_tempers = notes[i].no_vote && entries[i].needs == Needs::kUnknown;
+    if (found.application.empty() && entries[i].join_by.empty() && !only_tempers)
+      found.application = notes[i].application;
+    found.minor |= notes[i].minor;
+    found.no_vote |= notes[i].no_vote;
+  }
+  return found;
 }
 
 }  // namespace ballast::profiles

@@ -100,10 +100,11 @@ TEST_F(Advice, DoctorFoldsRepeatsAndPutsTheWorstFirst) {
   }
   StartBallast();
   for (const char* name : {"one", "two", "three", "four", "zone"}) AwaitHealthy(name, 3);
-  const JsonDocument report = PluginJson("doctor -n " + ns);
+  const JsonDocument report = PluginJson("doctor -n " + ns, 3);
   EXPECT_EQ(report["findings"].At(0)["subject"].Text(), ns + "/zone");
   EXPECT_EQ(report["findings"].Find("reason", "MissedWebhook")["subjects"].Items().size(), 5);
-  EXPECT_EQ(PluginJson("doctor --unfolded -n " + ns)["findings"].Items().size(), report["findings"].Items().size() + 4);
+  EXPECT_EQ(PluginJson("doctor --unfolded -n " + ns, 3)["findings"].Items().size(),
+            report["findings"].Items().size() + 4);
 }
 
 }  // namespace

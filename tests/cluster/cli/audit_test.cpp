@@ -27,7 +27,8 @@ class Unadopted : public PluginTest {
         "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{{topologyKey: {}, "
         "labelSelector: {{matchLabels: {{app: {}}}}}}}]}}}}",
         kHostLabel, name);
-    Apply(StatefulSetYaml(name, {.storage_class = storage_class, .pod = {.spec = apart}}));
+    Apply(
+        StatefulSetYaml(name, {.storage_class = storage_class, .pod = {.spec = apart, .image = "clickhouse-keeper"}}));
     Await(name, [&] { return Get(kube::kStatefulSets, name)["status"]["readyReplicas"].Int() == 3; });
   }
 
@@ -65,7 +66,7 @@ TEST_F(Unadopted, AuditFindsTheRiskAndItsCommandsDoNoHarm) {
     EXPECT_EQ(RunScript(TheCluster(), "kubectl ballast plan -o json -f - <" + file, 1min).output,
               Plugin("plan -o json -f " + file).output);
   }
-  EXPECT_THAT(Plugin("audit -o html").output, HasSubstr("<b>2</b>groups with a problem"));
+  EXPECT_THAT(Plugin("audit -o html").output, HasSubstr("<b>4</b>problems"));
 
   Shell(script);
   Await("only the findings that have no command to be left", [&] {
@@ -96,13 +97,13 @@ TEST_F(Unadopted, AuditNeedsNoDefinitionsAndNamesWhatItMayNotRead) {
 TEST_F(Unadopted, TheAdoptionScriptCoversWhatAuditListsAsUncovered) {
   AddNodes({"a1", "b1", "c1"});
   AddSet("db");
-  EXPECT_FALSE(PluginJson("audit")["findings"].Find("reason", "NotCovered"));
+  EXPECT_FALSE(PluginJson("audit", 3)["findings"].Find("reason", "NotCovered"));
   stock.reset();
   StartBallast();
-  EXPECT_EQ(PluginJson("audit")["findings"].Find("reason", "NotCovered")["subject"].Text(), ns + "/db");
+  EXPECT_EQ(PluginJson("audit", 3)["findings"].Find("reason", "NotCovered")["subject"].Text(), ns + "/db");
   Shell(Plugin("audit --adopt").output);
   AwaitCondition("db", "Guarded", "False", "WarnOnly");
-  const JsonDocument report = PluginJson("audit");
+  const JsonDocument report = PluginJson("audit", 3);
   EXPECT_FALSE(report["findings"].Find("reason", "NotCovered"));
   EXPECT_TRUE(report["findings"].Find("reason", "WarnOnly"));
 }

@@ -57,7 +57,7 @@ TEST_F(DoctorCommand, FindsAnEmergencyPatchThatWasLeftInPlace) {
 
   const std::string fix = report["findings"].Find("reason", "WeakerThanClass")["fix"].String();
   lab::Run({"env", "KUBECONFIG=" + TheCluster().Kubeconfig(), "sh", "-c", fix.substr(fix.find("kubectl"))});
-  EXPECT_FALSE(PluginJson("doctor")["findings"].Find("reason", "WeakerThanClass"));
+  EXPECT_FALSE(PluginJson("doctor", 3)["findings"].Find("reason", "WeakerThanClass"));
 }
 
 TEST_F(DoctorCommand, FindsMembersThatCannotComeBack) {
@@ -105,6 +105,12 @@ spec:
   EXPECT_EQ(report["findings"].Find("reason", "PodsNotReady")["subject"].Text(), "extender");
   EXPECT_EQ(report["findings"].Find("reason", "NoPods")["subject"].Text(), "agent");
   Kubectl({"delete", "daemonset", "agent"});
+
+  EXPECT_FALSE(report["findings"].Find("reason", "SchedulerNotReady"));
+  Apply(PodYaml("bundled",
+                {.app = "ballast", .labels = labels + "extender", .spec = "nodeName: a1", .sidecar = "scheduler"}));
+  SetReady("bundled", "crashed:scheduler");
+  EXPECT_THAT(Message(PluginJson("doctor --ballast-namespace " + ns, 3), "SchedulerNotReady"), HasSubstr("bundled"));
 }
 
 TEST_F(DoctorCommand, FindsVolumeSettingsThatDoNotReachTheClaims) {

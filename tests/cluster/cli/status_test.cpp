@@ -24,6 +24,8 @@ TEST_F(StatusCommand, ShowsMembersByZoneAndAgreesWithTheExtender) {
   EXPECT_THAT(table, ContainsRegex("db +generic +- +3/3 +2 +1 +db-0\n"));
   EXPECT_THAT(table, ContainsRegex("a +a1 +db-1 +voter +healthy\n.* b1 .*\n.* c1 +db-0 +primary"));
 
+  EXPECT_THAT(table, ContainsRegex("db +- +ballast +ballast +n/a +no +n/a"));
+
   SetReady("db-1", "false");
   AwaitHealthy("db", 2);
   const JsonDocument shown = PluginJson("status -A");
@@ -55,6 +57,11 @@ TEST_F(StatusCommand, TakesWhatOnlyTheMembersKnowFromTheExtender) {
   EXPECT_THAT(Plugin("status -n " + ns).output, ContainsRegex("2/2 +2 +0 +db-[01].*db-2 +non-voter +is a learner"));
   EXPECT_EQ(Plugin("drain-check c1").exit_code, 0);
   EXPECT_EQ(Plugin("drain-check a1").exit_code, 3);
+
+  extender->Stop(SIGTERM);
+  Await("the answers to be called stale",
+        [&] { return Plugin("status -n " + ns).output.find("answers are stale") != std::string::npos; });
+  EXPECT_THAT(Plugin("status -n " + ns).output, Not(HasSubstr("is a learner")));
 }
 
 TEST_F(StatusCommand, ColoursOnlyATerminalAndPassesOnNoEscapes) {
@@ -90,6 +97,8 @@ TEST_F(StatusCommand, FollowsTheContextAndNamesEachMistake) {
            {"status -o=html", 2, "only audit"},
            {"audit --adopt -o json", 2, "no -o"},
            {"explain", 2, "pod's name"},
+           {"explain statefulset/db", 2, "node/NAME"},
+           {"explain node/other", 1, "no node other"},
            {"drain-check", 2, "needs nodes"},
            {"status --context other", 1, "other"},
            {"status other", 1, "no ReplicaGroup default/other"},

@@ -35,11 +35,11 @@ TEST_F(Auditing, MovesAStandbyOutOfAZoneThatHoldsAMajority) {
   AddNodes("a1 a2 b1 b2 c1");
   AddNodes("c2", "unschedulable: true");
   AddNodes("c3", "taints: [{key: gpu, effect: NoSchedule}]");
-  AddSet("db", "a1 a2 b1", {.primary = "a2"});
+  AddSet("db", "a1 a2 b1", {.primary = "a2", .image = "etcd"});
   const Finding finding = Found("DomainTooImportant").at(0);
   EXPECT_EQ(finding.level, Finding::Level::kProblem);
   EXPECT_THAT(finding.message, HasSubstr("zone=a (db-0, db-1) would leave 1 of the 2"));
-  EXPECT_THAT(finding.guess, HasSubstr("majority"));
+  EXPECT_THAT(finding.guess, HasSubstr("looks like etcd"));
   EXPECT_EQ(finding.fix, "move db-0 from a1 to c1 in zone c (no volume pins it)");
   EXPECT_EQ(finding.moves.at(0).warning, "");
 }
@@ -51,6 +51,7 @@ TEST_F(Auditing, WarnsBeforeAMoveThatDiscardsData) {
   EXPECT_THAT(move.pinned_by, ElementsAre("data-db-1"));
   EXPECT_THAT(move.warning, HasSubstr("discards the data in data-db-1"));
   EXPECT_THAT(Found("DomainTooImportant").at(0).commands, IsEmpty());
+  EXPECT_THAT(Found("DomainTooImportant").at(0).fix, HasSubstr("kubectl ballast replace db-1 -n shop"));
 }
 
 TEST_F(Auditing, AZonalVolumeFollowsItsMemberWithinTheZone) {

@@ -35,7 +35,7 @@ TEST_F(Dumps, ReadTheSameInEveryFormThatPeopleSave) {
           fmt::format("{}\n{}", kNodeA, kNodeB),
           fmt::format("{}\n---\n{}", kNodeA, kNodeB),
           fmt::format("{}\n==== START logs for container a of pod a/a ====\n{{\"level\": [\nno end of line"
-                      "==== END logs for container a of pod a/a ====\n{}",
+                      "==== END logs for container a of pod a/a ====\n{}\nCluster info dumped to standard output\n",
                       kNodeA, kNodeB),
           fmt::format("[{}, {}]", kNodeA, kNodeB),
           fmt::format("[{}]", list),
@@ -60,9 +60,10 @@ TEST_F(Dumps, InAFolderPassOverOnlyFilesThatHoldNoObjects) {
   folder.Write("bundle/version.json", R"({"major": "1"})");
   folder.Write("bundle/values.yaml", "a: {{ b }}");
   folder.Write("bundle/kubelet.log", "{");
+  folder.Write("bundle/manifest.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: db}}");
   const Result<SavedCluster> dump = ReadDump({folder.Path("bundle")}, registry, progress);
   ASSERT_EQ(NodesIn(dump), "ab");
-  EXPECT_EQ(dump->passed_over.size(), 3);
+  EXPECT_EQ(dump->passed_over.size(), 4);
   folder.Write("bundle/more.yaml", fmt::format("items:\n- {}\n- {}\n- {{", kNodeA, kNodeB));
   EXPECT_FALSE(ReadDump({folder.Path("bundle")}, registry, progress));
 }
