@@ -47,8 +47,10 @@ void BudgetEdit::LeaveTo(const std::vector<const BudgetEdit*>& keepers, const st
   const std::set<kube::PodPtr> leaving(shared.begin(), shared.end());
   std::erase_if(pods_, [&](const kube::PodPtr& pod) { return leaving.contains(pod); });
   if (pods_.empty()) {
-    hopeless_ =
-        std::ranges::any_of(keepers, [&](const auto* keeper) { return keeper->SpareNow() > std::max(1, SpareNow()); });
+    // A laxer budget that stays gets an edit of its own, unless an operator keeps it.
+    hopeless_ = std::ranges::any_of(keepers, [&](const BudgetEdit* keeper) {
+      return !keeper->Editable() && keeper->SpareNow() > std::max(1, SpareNow());
+    });
     return;
   }
   selector_ = *Budget().selector;

@@ -62,7 +62,7 @@ class BudgetCheck {
     ranked.reserve(edits_.size());
     for (BudgetEdit& edit : edits_) ranked.push_back(&edit);
     std::ranges::stable_sort(ranked, {}, [](const BudgetEdit* edit) {
-      return std::tuple(edit->Editable(), edit->Pods().size(), edit->SpareNow() == 0, edit->SpareNow());
+      return std::tuple(edit->Editable(), edit->Pods().size(), edit->SpareNow());
     });
     for (BudgetEdit* edit : ranked) {
       for (const kube::PodPtr& pod : edit->Pods()) budgets_of_[pod.get()].push_back(edit);
@@ -211,7 +211,7 @@ class BudgetCheck {
     if (std::ranges::none_of(pods, [](const kube::PodPtr& pod) { return rules::DrainEvicts(*pod); })) return;
     const GroupView* group = GroupOf(pods.front());
     if (budget.sync_failure) {
-      if (edit.SpareNow() > 0) edit.Allow(edit.SpareNow());
+      if (edit.SpareNow() > 0 || MayLetOneGo(edit)) edit.Allow(std::max(1, edit.SpareNow()));
       return Add(
           {Level::kProblem, "BudgetSyncFailed", budget.Key(),
            fmt::format("PodDisruptionBudget {} is in SyncFailed ({}), so it blocks every drain of its pods' nodes",
