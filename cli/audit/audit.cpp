@@ -88,6 +88,8 @@ Result<AuditReport> Audit(const ClusterView& cluster, const std::string& ns) {
                      .groups = std::move(fleet->rows),
                      .findings = survey.gaps};
   Findings& findings = report.findings;
+  // A gap that is about a group comes again with its other findings.
+  std::erase_if(findings, [](const Finding& gap) { return !gap.group.empty(); });
   for (Finding& finding : fleet->findings) {
     // An audit lists by group.
     if (!finding.group.empty() && finding.subject != finding.group)

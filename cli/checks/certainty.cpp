@@ -65,12 +65,13 @@ profiles::CatalogueNotes NotesOf(const GroupView& view) {
 }
 
 bool MajorityIsAHunch(const GroupView& view) {
-  if (!view.group.assumed || PersonChose(view) || view.facts.operator_object || UnaskedStandbys(view)) return false;
+  if (!view.group.assumed || PersonChose(view) || UnaskedStandbys(view)) return false;
   if (view.facts.needs == Needs::kShards) return NotesOf(view).no_vote;
   if (view.facts.needs == Needs::kStandbys) return view.group.PlannedVoters() > 2;
   if (view.facts.needs != Needs::kUnknown) return false;
-  // NATS and Vault vote only where they store data.
-  return view.facts.group->spec.profile == "generic" ||
+  // These two vote where they store data. Of any other, not even that is known.
+  const std::string& profile = view.facts.group->spec.profile;
+  return (profile != "nats" && profile != "vault") ||
          std::ranges::all_of(view.group.members, [](const rules::Member& member) { return member.claims.empty(); });
 }
 

@@ -155,8 +155,7 @@ Findings GroupFindings(const ClusterView& cluster, const GroupView& view) {
   if (view.assumed) return findings;
   if (auto weaker = WeakerThanClass(view)) findings.push_back(*std::move(weaker));
   if (view.stale) {
-    findings.push_back({Level::kWarning, "StaleAnswers", group.Key(), StaleWords(view),
-                        "check that the extender runs: kubectl ballast doctor"});
+    findings.push_back(StaleAnswers(view));
     return findings;
   }
   // Only the extender has asked the members, so this is in its words.

@@ -70,9 +70,14 @@ GroupView AssessFacts(const ClusterView& cluster, profiles::Facts facts) {
 
 bool Reported(const api::ReplicaGroup& group) { return group.status.observed_generation >= group.generation; }
 
-std::string StaleWords(const GroupView& view) {
-  return fmt::format("its members' answers are stale, since {}. So it is judged by its pods' readiness alone",
-                     *view.stale);
+Finding StaleAnswers(const GroupView& view) {
+  return {.level = Level::kWarning,
+          .reason = "StaleAnswers",
+          .subject = view.group.Key(),
+          .message = fmt::format("the answers are stale, since {}. So {} is judged by its pods' readiness alone",
+                                 *view.stale, view.group.name),
+          .fix = "check that the extender runs: kubectl ballast doctor",
+          .group = view.group.Key()};
 }
 
 ClusterView::ClusterView(kube::Client api, const profiles::Registry& registry, std::string own_ns, Progress& progress)

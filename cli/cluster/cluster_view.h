@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/cluster/dump.h"
+#include "cli/output/reports.h"
 #include "common/groups/eviction_hooks.h"
 #include "common/kube/client.h"
 
@@ -100,7 +101,7 @@ std::vector<GroupView> AssessGroups(const ClusterView& cluster, const std::strin
 std::vector<GroupView> GroupsOf(const ClusterView& cluster, const kube::PodPtr& pod);
 
 // What to say of a view that is stale.
-std::string StaleWords(const GroupView& view);
+Finding StaleAnswers(const GroupView& view);
 
 // Whether the extender has written the status for the group's present spec.
 bool Reported(const api::ReplicaGroup& group);

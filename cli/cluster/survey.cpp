@@ -155,6 +155,9 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
     for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels))
       note(owner.kind, "its operator's word on pods such as " + pod->Key() + " is not known");
   }
+  for (const GroupView& view : survey.groups) {
+    if (view.stale) gaps.push_back(StaleAnswers(view));
+  }
   if (survey.unjudged.empty()) return gaps;
   std::vector<std::string> names;
   names.reserve(survey.unjudged.size());

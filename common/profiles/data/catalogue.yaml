@@ -33,6 +33,11 @@
   profile: patroni
   labels: [{postgres-operator.crunchydata.com/data: postgres}]
   joinBy: [postgres-operator.crunchydata.com/cluster]
+# These only name what shares a profile with others.
+- {name: mysql, images: [mysql]}
+- {name: mariadb, images: [mariadb]}
+- {name: elasticsearch, images: [elasticsearch]}
+- {name: redis, images: [redis, redis-cluster, redis-sentinel, redis-stack-server]}
 - {name: etcd, profile: etcd, needs: Majority, images: [etcd]}
 - name: mongodb
   profile: mongodb
@@ -61,7 +66,6 @@
 - {name: clickhouse, needs: Shards, images: [clickhouse, clickhouse-server]}
 
 # Many applications run Valkey as a sidecar, so it comes after them.
-- {name: redis, images: [redis, redis-cluster, redis-sentinel, redis-stack-server]}
 - {name: valkey-cluster, profile: valkey, needs: Shards, images: [valkey-cluster, redis-cluster], labels: [{redis_setup_type: cluster}]}
 - {name: valkey-sentinel, profile: valkey, needs: Majority, images: [valkey-sentinel, redis-sentinel]}
 - name: valkey
@@ -71,6 +75,8 @@
   labels: [{app.kubernetes.io/part-of: redis-failover}, {redis_setup_type: '*'}]
 
 # Databases that vote.
+- {name: galera, needs: Majority, images: [mariadb-galera, percona-xtradb-cluster]}
+- {name: innodb-cluster, needs: Majority, labels: [{mysql.oracle.com/cluster: '*', component: mysqld}]}
 - {name: tidb-pd, needs: Majority, labels: [{app.kubernetes.io/managed-by: tidb-operator, app.kubernetes.io/component: pd}]}
 - {name: yugabyte-master, needs: Majority, labels: [{app: yb-master}, {app.kubernetes.io/name: yb-master}]}
 - {name: dgraph, needs: Majority, images: [dgraph], components: [zero, alpha]}
@@ -100,7 +106,6 @@
 - {name: emqx, needs: Shards, noVote: true, images: [emqx, emqx-enterprise]}
 - {name: druid-historical, needs: Shards, noVote: true, images: [druid], components: [historical]}
 - {name: pinot-server, needs: Shards, noVote: true, images: [pinot], components: [server]}
-- {name: elasticsearch, images: [elasticsearch]}
 - {name: search-data, noVote: true, images: [elasticsearch, opensearch], components: [data, ingest, coordinating-only]}
 - {name: search-data, noVote: true, labels: [{elasticsearch.k8s.elastic.co/node-master: 'false'}]}
 

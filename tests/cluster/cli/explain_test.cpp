@@ -21,6 +21,17 @@ class ExplainCommand : public PluginTest {
   }
 };
 
+TEST_F(ExplainCommand, BlamesASchedulerThatIsDownAndExplainsANode) {
+  AddNodes({"a1", "b1", "c1"});
+  AddGroup("");
+  AddPod("db-0", "a1");
+  AddPod("db-1", "b1");
+  AddPod("db-2", "", "", kOurScheduler);
+  EXPECT_EQ(Field("db-2", "NoScheduler", "level"), "problem");
+  EXPECT_THAT(Plugin("explain db-2 -n " + ns).output, testing::Not(HasSubstr("resources, taints")));
+  EXPECT_THAT(Explain("node/a1"), testing::ElementsAre("a1 Node", "db-0 QuorumWouldBeLost"));
+}
+
 // An autoscaler acts on what the stock scheduler's own filters refuse, so that scheduler judges the suggestion.
 TEST_F(ExplainCommand, SuggestsAConstraintThatTheStockSchedulerEnforces) {
   StartBallast();
