@@ -28,6 +28,8 @@ Subcommand MakeCommand(std::string name, std::string summary, Result<Exit> (*run
 Subcommand AuditCommand();
 Subcommand PlanCommand();
 Subcommand WaitCommand();
+Subcommand UpgradeCommand();
+Subcommand ReplaceCommand();
 Subcommand StatusCommand();
 Subcommand ExplainCommand();
 Subcommand DrainCheckCommand();

@@ -10,7 +10,8 @@ namespace {
 Result<Exit> Execute(const Subcommand* command, const CommonOptions& options) try {
   Session session(options);
   if (command == nullptr)
-    return session.Misused("name a command: audit, plan, wait, status, explain, drain-check, df, doctor or profile");
+    return session.Misused(
+        "name a command: audit, plan, wait, upgrade, replace, status, explain, drain-check, df, doctor or profile");
   if (options.format == Format::kHtml && !command->writes_html) return session.Misused("only audit takes -o html");
   return command->run(session);
 } catch (const std::runtime_error& failure) {
@@ -18,9 +19,11 @@ Result<Exit> Execute(const Subcommand* command, const CommonOptions& options) tr
 }
 
 Result<int> Run(int argc, char** argv) {
-  const std::vector commands{StatusCommand(), ExplainCommand(), DrainCheckCommand(), DfCommand(),     DoctorCommand(),
-                             AuditCommand(),  PlanCommand(),    WaitCommand(),       ProfileCommand()};
-  Flags flags(kProgram, "Shows what Ballast sees, and why it decides as it does. It changes nothing.");
+  const std::vector commands{StatusCommand(),  ExplainCommand(), DrainCheckCommand(), DfCommand(),
+                             DoctorCommand(),  AuditCommand(),   PlanCommand(),       WaitCommand(),
+                             UpgradeCommand(), ReplaceCommand(), ProfileCommand()};
+  Flags flags(kProgram,
+              "Shows what Ballast sees, and why it decides as it does. Only upgrade and replace change anything.");
   CommonOptions options;
   options.Declare(flags);
   std::vector<Flags> own_flags;

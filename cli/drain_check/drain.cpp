@@ -6,6 +6,7 @@
 
 #include "cli/checks/drain_limits.h"
 #include "cli/cluster/assume.h"
+#include "cli/cluster/eviction.h"
 #include "cli/cluster/installation.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -116,6 +117,30 @@ std::string DrainSimulation::GuardStates(const kube::Pod& guard) {
                          Join(states, " | "));
 }
 
+void DrainSimulation::ForetellPrimary(const kube::Pod& pod, const rules::Group& group, EvictionRow& row) const {
+  const rules::Member* member = group.FindPod(pod.uid);
+  if (member == nullptr || !member->primary || group.members.size() < 2 || row.verdict != Verdict::kAllowed) return;
+  if (row.reason == Name(rules::Reason::kSwitchoverInProgress)) {
+    // Whether this version of the application has a switchover is known only to the extender, which asks the members.
+    const Status answer = group.probe ? TryEviction(cluster_.Api(), pod) : Status();
+    if (!group.probe || RefusedFor(answer, rules::Reason::kSwitchoverInProgress)) return;
+    if (!answer) {
+      row.message = fmt::format(
+          "it is the primary of group {}. Ballast moves it first if the application has a safe switchover, and "
+          "otherwise it will fail over. A dry run of its eviction would tell, but that failed: {}",
+          group.Key(), answer.error().message);
+      return;
+    }
+    row.reason = row.message = "";
+  }
+  // An operator may move its own primary.
+  if (group.run_by_operator) return;
+  if (row.reason.empty()) row.reason = "WillFailOver";
+  row.message =
+      fmt::format("it is the primary of group {}, and gets no switchover, so the application will fail over{}{}",
+                  group.Key(), row.message.empty() ? "" : "; ", row.message);
+}
+
 std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   EvictionRow row{pod->node, pod->ns, pod->name};
   Problem bypass = Bypass(pod->ns);
@@ -153,6 +178,7 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
     row.waits_for = rules::FindWayBack(*nodes_, group, *group.FindPod(pod->uid), cluster_.VolumesIn(pod->ns))
                         .waits_for.value_or("");
   }
+  for (const rules::Group& group : groups) ForetellPrimary(*pod, group, row);
   if (row.verdict != Verdict::kRefused) {
     evicted_.insert(pod->uid);
     Spend(*pod, budgets);

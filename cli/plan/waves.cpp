@@ -1,7 +1,9 @@
 #include "cli/plan/waves.h"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
+#include <set>
 #include <unordered_map>
 
 namespace ballast::rules {
@@ -17,30 +19,90 @@ constexpr std::size_t kMostNodesToSearch = 200;
 
 int DivideUp(int dividend, int divisor) { return (dividend + divisor - 1) / divisor; }
 
+// What one node means to one limit.
+struct Stake {
+  const DrainLimit* limit;
+  int weight;
+  bool plain = true;               // its members all vote and serve, so `capacity` speaks for the needs of all voters
+  std::vector<std::size_t> needs;  // those that name one of its members
+};
+
+std::vector<std::vector<Stake>> StakesByNode(const Topology& topology, const std::vector<DrainLimit>& limits) {
+  std::vector<std::vector<Stake>> stakes(topology.Nodes().size());
+  for (const DrainLimit& limit : limits) {
+    for (const auto& [node, weight] : limit.weights) stakes[node].push_back({&limit, weight});
+    if (limit.group == nullptr) continue;
+    std::multimap<std::string_view, std::size_t> naming;
+    for (std::size_t i = 0; i < limit.group->needs.size(); ++i) {
+      if (!limit.group->needs[i].members) continue;
+      for (const std::string& name : *limit.group->needs[i].members) naming.emplace(name, i);
+    }
+    for (const auto& [node, members] : limit.members) {
+      Stake& stake = stakes[node].back();
+      stake.plain = stake.weight == std::ssize(members);
+      for (const Member* member : members) {
+        for (auto [entry, end] = naming.equal_range(member->name); entry != end; ++entry)
+          stake.needs.push_back(entry->second);
+      }
+    }
+  }
+  return stakes;
+}
+
+// What the nodes of one wave take from one limit.
+struct Share {
+  int taken = 0;
+  std::vector<NodeId> plain;
+  std::vector<NodeId> odd;
+  std::map<std::size_t, std::vector<NodeId>> by_need;
+
+  // The node, and those that can bear on whether it may join them. So a question does not grow with the wave.
+  std::vector<NodeId> Around(NodeId node, const Stake& stake) const {
+    std::set<NodeId> nodes(odd.begin(), odd.end());
+    nodes.insert(node);
+    // They are all in one domain, if that matters, so one stands for the rest.
+    nodes.insert(plain.begin(), stake.plain && odd.empty() && !plain.empty() ? plain.begin() + 1 : plain.end());
+    for (const std::size_t need : stake.needs) {
+      if (const auto found = by_need.find(need); found != by_need.end())
+        nodes.insert(found->second.begin(), found->second.end());
+    }
+    return {nodes.begin(), nodes.end()};
+  }
+};
+
 // Waves that are being filled.
 class Packing {
  public:
   Packing(const Topology& topology, const std::vector<DrainLimit>& limits, int max_nodes)
-      : stakes_(topology.Nodes().size()), max_nodes_(max_nodes > 0 ? max_nodes : stakes_.size()) {
-    for (const DrainLimit& limit : limits) {
-      for (const auto& [node, weight] : limit.weights) stakes_[node].push_back({&limit, weight});
-    }
-  }
+      : stakes_(StakesByNode(topology, limits)), max_nodes_(max_nodes > 0 ? max_nodes : stakes_.size()) {}
 
   std::size_t Size() const { return waves_.size(); }
   std::size_t Degree(NodeId node) const { return stakes_[node].size(); }
   bool Full(std::size_t wave) const { return waves_[wave].nodes.size() >= max_nodes_; }
   std::int64_t Questions() const { return questions_; }
 
+  // The first wave in which none of the node's limits is used up. Not after an Undo.
+  std::size_t FirstWithRoom(NodeId node) {
+    std::size_t first = 0;
+    for (const Stake& stake : stakes_[node]) {
+      if (stake.weight == 0) continue;
+      std::size_t& wave = first_with_room_[stake.limit];
+      while (wave < Size() && waves_[wave].shares.contains(stake.limit) &&
+             waves_[wave].shares.at(stake.limit).taken >= stake.limit->capacity)
+        ++wave;
+      first = std::max(first, wave);
+    }
+    return first;
+  }
+
   bool Fits(NodeId node, std::size_t wave) {
     ++questions_;
     return !Full(wave) && std::ranges::all_of(stakes_[node], [&](const Stake& stake) {
       const auto found = waves_[wave].shares.find(stake.limit);
-      if (found == waves_[wave].shares.end() || found->second.nodes.empty()) return true;
+      if (found == waves_[wave].shares.end()) return true;
       if (found->second.taken + stake.weight > stake.limit->capacity) return false;
       if (!stake.limit->margin) return true;
-      std::vector<NodeId> together = found->second.nodes;
-      together.push_back(node);
+      const std::vector<NodeId> together = found->second.Around(node, stake);
       questions_ += std::ssize(together);
       return !stake.limit->margin->Against(Departure::kEviction, stake.limit->MembersOn(together));
     });
@@ -53,7 +115,8 @@ class Packing {
     for (const Stake& stake : stakes_[node]) {
       Share& share = waves_[wave].shares[stake.limit];
       share.taken += stake.weight;
-      share.nodes.push_back(node);
+      (stake.plain ? share.plain : share.odd).push_back(node);
+      for (const std::size_t need : stake.needs) share.by_need[need].push_back(node);
     }
   }
 
@@ -62,35 +125,31 @@ class Packing {
     for (const Stake& stake : stakes_[waves_[wave].nodes.back()]) {
       Share& share = waves_[wave].shares[stake.limit];
       share.taken -= stake.weight;
-      share.nodes.pop_back();
+      (stake.plain ? share.plain : share.odd).pop_back();
+      for (const std::size_t need : stake.needs) share.by_need[need].pop_back();
+      if (share.plain.empty() && share.odd.empty()) waves_[wave].shares.erase(stake.limit);
     }
     waves_[wave].nodes.pop_back();
     if (waves_[wave].nodes.empty()) waves_.pop_back();
   }
 
   Waves Take() {
+    first_with_room_.clear();
     Waves waves;
     for (Wave& wave : std::exchange(waves_, {})) waves.push_back(std::move(wave.nodes));
     return waves;
   }
 
  private:
-  struct Stake {
-    const DrainLimit* limit;
-    int weight;
-  };
-  struct Share {
-    int taken = 0;
-    std::vector<NodeId> nodes;
-  };
   struct Wave {
     std::vector<NodeId> nodes;
     std::unordered_map<const DrainLimit*, Share> shares;
   };
 
-  std::vector<std::vector<Stake>> stakes_;  // by NodeId
+  const std::vector<std::vector<Stake>> stakes_;  // by NodeId
   const std::size_t max_nodes_;
   std::vector<Wave> waves_;
+  std::unordered_map<const DrainLimit*, std::size_t> first_with_room_;
   std::int64_t questions_ = 0;
 };
 
@@ -100,7 +159,7 @@ Waves FirstFit(Packing& packing, const Waves& order) {
   for (const std::vector<NodeId>& nodes : order) {
     for (const NodeId node : nodes) {
       while (first_open < packing.Size() && packing.Full(first_open)) ++first_open;
-      std::size_t wave = first_open;
+      std::size_t wave = std::max(first_open, packing.FirstWithRoom(node));
       while (wave < packing.Size() && !packing.Fits(node, wave)) ++wave;
       packing.Add(node, wave);
     }
@@ -198,38 +257,99 @@ std::vector<WavePlan::Demand> LargestDemands(const std::vector<DrainLimit>& limi
   return largest;
 }
 
-}  // namespace
+// By NodeId: the primaries that have only standbys whose own nodes are still to go.
+std::vector<int> WaitingPrimaries(const std::vector<DrainLimit>& limits, const std::vector<bool>& to_go) {
+  std::vector<int> waiting(to_go.size());
+  for (const DrainLimit& limit : limits) {
+    std::optional<NodeId> primary;
+    bool has_standby = false;
+    bool one_stays = false;
+    for (const auto& [node, members] : limit.members) {
+      for (const Member* member : members) {
+        if (member->primary) primary = node;
+        if (member->primary || !member->Healthy() || !member->votes || !member->electable) continue;
+        has_standby = true;
+        one_stays = one_stays || !to_go[node];
+      }
+    }
+    if (primary && has_standby && !one_stays) ++waiting[*primary];
+  }
+  return waiting;
+}
 
-WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::span<const NodeId> nodes, int max_nodes) {
-  WavePlan plan;
+// Only the first wave is certain, since members move. So it takes all that it can, but for primaries.
+Waves Order(Packing& packing, Waves waves, const std::vector<int>& waiting, bool may_add_wave) {
+  const auto waits = [&](NodeId node) { return waiting[node] > 0; };
+  std::ranges::stable_sort(waves, {}, [&](const std::vector<NodeId>& wave) {
+    const int primaries =
+        std::accumulate(wave.begin(), wave.end(), 0, [&](int sum, NodeId node) { return sum + waiting[node]; });
+    return std::tuple(std::ranges::all_of(wave, waits), primaries, -std::ssize(wave));
+  });
+  waves = FirstFit(packing, waves);
+  std::vector<NodeId> late;
+  std::ranges::copy_if(waves.front(), std::back_inserter(late), waits);
+  if (late.empty() || late.size() == waves.front().size()) return waves;
+  std::erase_if(waves.front(), waits);
+  for (std::size_t wave = 0; wave < waves.size(); ++wave) {
+    for (const NodeId node : waves[wave]) packing.Add(node, wave);
+  }
+  for (const NodeId node : late) {
+    std::size_t wave = packing.Size() - 1;
+    while (wave > 0 && !packing.Fits(node, wave)) --wave;
+    packing.Add(node, wave == 0 && may_add_wave ? packing.Size() : wave);
+  }
+  return packing.Take();
+}
+
+void Divide(const Topology& topology, const DrainLimits& limits, const std::vector<NodeId>& nodes,
+            const std::vector<int>& waiting, const WaveOptions& options, WavePlan& plan) {
   std::vector<bool> planned(topology.Nodes().size());
   for (const NodeId node : nodes) planned[node] = true;
-  std::ranges::copy_if(limits.Blockers(), std::back_inserter(plan.blocked),
-                       [&](const Blocker& blocker) { return planned[blocker.node]; });
-  std::ranges::stable_sort(plan.blocked, {}, &Blocker::node);
-  for (const Blocker& blocker : plan.blocked) planned[blocker.node] = false;
-  std::vector<NodeId> free;
-  for (NodeId node = 0; node < planned.size(); ++node) {
-    if (planned[node]) free.push_back(node);
-  }
-  if (free.empty()) return plan;
-
   plan.demands = LargestDemands(limits.Limits(), planned);
   plan.lower_bound = std::max(plan.demands.empty() ? 1 : plan.demands.front().waves,
-                              max_nodes > 0 ? 1 + (static_cast<int>(free.size()) - 1) / max_nodes : 1);
-  Packing packing(topology, limits.Limits(), max_nodes);
-  plan.waves = FirstPlan(topology, packing, free);
+                              options.max_nodes > 0 ? 1 + (static_cast<int>(nodes.size()) - 1) / options.max_nodes : 1);
+  Packing packing(topology, limits.Limits(), options.max_nodes);
+  plan.waves = FirstPlan(topology, packing, nodes);
   Regroup(packing, plan.waves, plan.lower_bound);
-  while (free.size() <= kMostNodesToSearch && std::ssize(plan.waves) > plan.lower_bound) {
-    const Search::Outcome outcome = Search(packing, free, plan.waves.size() - 1).Run();
+  while (nodes.size() <= kMostNodesToSearch && std::ssize(plan.waves) > plan.lower_bound) {
+    const Search::Outcome outcome = Search(packing, nodes, plan.waves.size() - 1).Run();
     if (outcome == Search::Outcome::kGaveUp) break;
     if (outcome == Search::Outcome::kImpossible) plan.lower_bound = static_cast<int>(plan.waves.size());
     if (outcome == Search::Outcome::kFound) plan.waves = packing.Take();
   }
-  // Only the first wave is certain, since members move. So it takes all that it can.
-  std::ranges::stable_sort(plan.waves, {}, [](const std::vector<NodeId>& wave) { return -std::ssize(wave); });
-  plan.waves = FirstFit(packing, plan.waves);
+  plan.waves = Order(packing, std::move(plan.waves), waiting, options.spare_primaries);
   for (std::vector<NodeId>& wave : plan.waves) std::ranges::sort(wave);
+}
+
+}  // namespace
+
+WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::span<const NodeId> nodes,
+                   const WaveOptions& options) {
+  WavePlan plan;
+  std::vector<bool> planned(topology.Nodes().size());
+  for (const NodeId node : nodes) planned[node] = true;
+  const std::vector<int> waiting = WaitingPrimaries(limits.Limits(), planned);
+  std::ranges::copy_if(limits.Blockers(), std::back_inserter(plan.blocked),
+                       [&](const Blocker& blocker) { return planned[blocker.node]; });
+  std::ranges::stable_sort(plan.blocked, {}, &Blocker::node);
+  for (const Blocker& blocker : plan.blocked) planned[blocker.node] = false;
+  std::vector<NodeId> workers;
+  Waves first;
+  for (NodeId node = 0; node < planned.size(); ++node) {
+    if (!planned[node]) continue;
+    // No kubelet may be newer than an API server, so no worker shares these waves.
+    RunsControlPlane(topology.At(node)) ? first.push_back({node}) : workers.push_back(node);
+  }
+  if (!workers.empty()) Divide(topology, limits, workers, waiting, options, plan);
+
+  std::ranges::stable_sort(first, {}, [&](const std::vector<NodeId>& wave) { return waiting[wave.front()]; });
+  plan.waves.insert(plan.waves.begin(), first.begin(), first.end());
+  const int count = static_cast<int>(first.size());
+  plan.lower_bound += count;
+  if (count > 0) {
+    const auto limit = std::ranges::find(limits.Limits(), DrainLimit::Kind::kControlPlane, &DrainLimit::kind);
+    plan.demands.push_back({&*limit, count, count});
+  }
   return plan;
 }
 

@@ -21,10 +21,18 @@ struct WavePlan {
   std::vector<std::vector<NodeId>> waves;
   std::vector<Blocker> blocked;  // by node; a node may have several
   int lower_bound = 0;           // no plan for the same nodes has fewer waves
-  std::vector<Demand> demands;   // the largest, if that is more than one wave
+  std::vector<Demand> demands;   // the largest, if that is more than one wave, and then the control plane's
 };
 
-// A `max_nodes` of 0 sets no limit on a wave's size. The result points into `limits`.
-WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::span<const NodeId> nodes, int max_nodes);
+struct WaveOptions {
+  int max_nodes = 0;  // in one wave; 0 for no limit
+  // Whether a node stays out of the first wave for the sake of its primary, even if that takes one more wave.
+  bool spare_primaries = false;
+};
+
+// The control plane's nodes come first, each alone. Then a primary's node is late, until a standby is on a node that
+// is not among `nodes`, so that the role moves only once. The result points into `limits`.
+WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::span<const NodeId> nodes,
+                   const WaveOptions& options);
 
 }  // namespace ballast::rules

@@ -1,21 +1,12 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <stdexcept>
 
 #include "cli/checks/drain_rules.h"
 #include "cli/cluster/node_choice.h"
 #include "cli/commands.h"
-#include "common/base/clock.h"
-#include "common/rules/quorum/root_cause.h"
-#include "common/rules/quorum/wording.h"
+#include "cli/wait/obstacles.h"
 
 namespace ballast::cli {
 namespace {
-
-constexpr Duration kShortestPause = 500ms;
-// Each look lists the whole cluster, so most of the time must go to pauses.
-constexpr int kPausesPerRead = 3;
 
 struct WaitOptions {
   NodeChoice nodes;
@@ -27,87 +18,38 @@ struct WaitOptions {
   }
 };
 
-std::vector<std::string> ObstaclesToWave(const ClusterView& cluster, const rules::DrainLimits& limits,
-                                         const std::vector<rules::NodeId>& nodes) {
-  std::vector<std::string> obstacles;
-  for (const rules::Blocker& blocker : limits.Blockers()) {
-    if (std::ranges::binary_search(nodes, blocker.node))
-      obstacles.push_back(fmt::format("{}: {}", cluster.Nodes()->At(blocker.node).name, blocker.refusal.message));
-  }
-  if (!obstacles.empty()) return obstacles;
-  for (const rules::DrainLimit& limit : limits.Limits()) {
-    if (const rules::Objection objection = limit.Against(nodes)) obstacles.push_back(objection->message);
-  }
-  return obstacles;
-}
-
-std::vector<std::string> Unsettled(const ClusterView& cluster, const Survey& survey, const std::string& ns) {
-  std::vector<std::string> obstacles;
-  const auto examine = [&](const rules::Group& group) {
-    std::string state = group.unknown.value_or(rules::DescribeUnavailable(group));
-    if (group.unusable) state = group.unusable->message;
-    if (state.empty() && group.switchover.intent) state = "it is moving its primary";
-    if (state.empty() || group.stopping) return;
-    for (const rules::Member& member : group.members) {
-      if (const auto root = rules::FindRootCause(*cluster.Nodes(), group, member, cluster.VolumesIn(group.ns)))
-        state += fmt::format("; {} {} ({})", member.name, root->cause, root->remedy);
-    }
-    obstacles.push_back(fmt::format("group {}: {}", group.Key(), state));
-  };
-  for (const GroupView& view : survey.groups) examine(view.group);
-  examine(StaticEtcd(cluster, ns));
-  for (const BudgetView& view : survey.budgets) {
-    if (!view.pods.empty() && view.spare > 0 && (!view.budget->observed || view.budget->disruptions_allowed <= 0))
-      obstacles.push_back(fmt::format("PodDisruptionBudget {} allows no disruption now", view.budget->Key()));
-  }
-  return obstacles;
-}
-
-// What stands against draining these nodes together now. For an empty choice: the groups and budgets that are not
-// whole.
+// What stands against draining these nodes together now. For an empty choice: whatever is not at rest.
 Result<WaitReport> CheckNextWave(const ClusterView& cluster, const std::string& ns, const NodeChoice& choice) {
-  const auto survey = SurveyCluster(cluster, ns);
+  const auto survey = SurveyFully(cluster, ns);
   if (!survey) return survey.error();
-  // A plan can come with a warning. This answer is a bare yes.
-  for (const Finding& gap : survey->gaps) {
-    if (gap.subject == kube::kBudgets.kind || gap.subject == kube::kReplicaGroups.kind) return Error{gap.message};
+  const DrainRules drain_rules(cluster, *survey, ns);
+  if (choice.Empty()) {
+    WaitReport report;
+    for (const auto& [subject, why] : Unsettled(cluster, *survey, drain_rules.Limits()))
+      report.obstacles.push_back(why);
+    return report;
   }
-  if (choice.Empty()) return WaitReport{{}, Unsettled(cluster, *survey, ns)};
-  const auto nodes = ChooseNodes(*cluster.Nodes(), choice);
+  const rules::Topology& topology = *cluster.Nodes();
+  const auto nodes = ChooseNodes(topology, choice);
   if (!nodes) return nodes.error();
-  return WaitReport{NamesOf(*cluster.Nodes(), *nodes),
-                    ObstaclesToWave(cluster, DrainRules(cluster, *survey, ns).Limits(), *nodes)};
+  return WaitReport{NamesOf(topology, *nodes), ObstaclesToWave(topology, drain_rules.Limits(), *nodes)};
 }
 
 Result<Exit> RunWait(const WaitOptions& options, Session& session) {
-  std::optional<MonoTime> deadline;
   std::optional<WaitReport> last;
-  while (true) {
-    const ClusterView cluster = session.View();
-    const MonoTime start = MonoNow();
-    // The time to sign in does not count.
-    if (!deadline) deadline = start + options.timeout;
-    Result<WaitReport> report = Error();
+  const auto obstacles = Poll(session, options.timeout, [&](const ClusterView& cluster) -> Result<Obstacles> {
     try {
-      report = CheckNextWave(cluster, session.NamespaceOrAll(), options.nodes);
+      auto report = CheckNextWave(cluster, session.NamespaceOrAll(), options.nodes);
+      if (!report) return Error::Declined(report.error().message);
+      return last.emplace(*std::move(report)).obstacles;
     } catch (const std::runtime_error& failure) {
-      // The API server may be among what is being upgraded. But a first look that fails is more likely a mistake.
-      if (!last) throw;
-      report = WaitReport{last->nodes, {std::string("the cluster cannot be read: ") + failure.what()}};
+      // A first look that fails is more likely a mistake than an outage.
+      if (!last) return Error::Declined(failure.what());
+      throw;
     }
-    if (!report) return report.error();
-    const std::vector<std::string>& obstacles = report->obstacles;
-    const MonoTime now = MonoNow();
-    if (obstacles.empty() || now >= *deadline)
-      return session.Print(*report, obstacles.empty() ? Exit::kDone : Exit::kFoundFault);
-    if (!last || last->obstacles != obstacles)
-      session.Note(
-          obstacles.front() + (obstacles.size() > 1 ? fmt::format(" (and {} more)", obstacles.size() - 1) : ""),
-          "Waiting");
-    last = *std::move(report);
-    const auto pause = std::max<MonoTime::duration>(kShortestPause, (now - start) * kPausesPerRead);
-    SleepFor(std::chrono::ceil<Duration>(std::min(pause, *deadline - now)), {});
-  }
+  });
+  if (!obstacles) return obstacles.error();
+  return session.Print(WaitReport{last->nodes, *obstacles}, obstacles->empty() ? Exit::kDone : Exit::kFoundFault);
 }
 
 }  // namespace

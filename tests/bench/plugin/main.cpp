@@ -74,14 +74,13 @@ void BenchUpgrade(int rounds) {
   RegisterWebhooks(cluster);
   cluster.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {ballast.dev/enabled: 'true'}}}");
   const RollingUpgrade upgrade(cluster, kubelet, "shop");
-  const std::vector<std::string> manual = ShellBlocksOf("docs/upgrading-nodes.md");
   const auto run = [&](const char* name, const std::string& loop) {
-    const RollingUpgrade::Outcome outcome = upgrade.Run(manual.at(0) + loop, 1h);
+    const RollingUpgrade::Outcome outcome = upgrade.Run(loop, 1h);
     if (outcome.script.exit_code != 0) throw std::runtime_error(outcome.script.errors);
     fmt::print("{}: {} nodes in {} rounds and {:.0f} s, {} evictions, {} quorums lost\n", name, outcome.upgraded.size(),
                outcome.rounds, Seconds(outcome.time), outcome.departures, outcome.lost_quorum.size());
   };
-  for (int round = 0; round < rounds; ++round) run("waves", manual.at(1));
+  for (int round = 0; round < rounds; ++round) run("waves", ShellBlocksOf("docs/upgrading-nodes.md").at(0));
   run("one at a time", R"(
 for node in $(kubectl get nodes -o 'jsonpath={.items[*].metadata.name}'); do
   kubectl drain $node --ignore-daemonsets --delete-emptydir-data

@@ -85,7 +85,7 @@ class Saved : public testing::Test {
     std::erase_if(findings, [&](const Finding& finding) { return finding.reason != reason; });
     return findings;
   }
-  Result<PlanReport> Planned(const NodeChoice& choice = {}, int max_nodes = 0) {
+  Result<DrainPlan> Planned(const NodeChoice& choice = {}, int max_nodes = 0) {
     return Plan(ClusterView(lab::Must(Read(yaml))), "", choice, max_nodes);
   }
 

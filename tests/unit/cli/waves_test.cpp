@@ -50,7 +50,7 @@ class RandomCluster {
   WavePlan Plan() const {
     std::vector<NodeId> all(topology_.Nodes().size());
     std::iota(all.begin(), all.end(), 0);
-    return PlanWaves(topology_, limits_, all, max_nodes);
+    return PlanWaves(topology_, limits_, all, {max_nodes});
   }
 
   bool Safe(NodeSet nodes) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/api/names.h"
+#include "common/api/replacement.h"
 
 namespace ballast::rules {
 namespace {
@@ -43,6 +44,13 @@ std::vector<NodeId> PossibleNodes(const Topology& topology, const Group& group, 
     if (const auto node = topology.Find(hold.node)) nodes.push_back(*node);
   }
   return nodes;
+}
+
+// The node that `kubectl ballast replace` takes the member off, for as long as no volume ties it anywhere.
+NodeId NodeBeingLeft(const Topology& topology, const Member& member, const std::vector<kube::NodeSelector>& volumes) {
+  const auto record = member.stateful_set ? api::ReplacementOn(*member.stateful_set) : std::nullopt;
+  const bool free = std::ranges::all_of(volumes, [](const kube::NodeSelector& each) { return each.terms.empty(); });
+  return record && record->member == member.name && free ? topology.Find(record->leaves).value_or(kNoNode) : kNoNode;
 }
 
 template <class Test>
@@ -93,6 +101,8 @@ Placement::Placement(const Topology& topology, const Group& group, const Member&
   if (member.TakesSeat()) Survey(affinity_of, in_flight);
   RelaxCaps();
   JudgeNodes();
+  if (const NodeId left = NodeBeingLeft(topology, member, volumes_); left != kNoNode)
+    nodes_[left].obstacle = {Reason::kNoWayBack};
   if (!volumes_.empty()) OpenWayToVolume();
 }
 
@@ -172,6 +182,7 @@ void Placement::RelaxCaps() {
     if (topology_.At(node).ready && !topology_.Draining(node) && MeetsOwnRules(node) && ReachesVolumes(node))
       open.push_back(node);
   }
+  std::erase(open, NodeBeingLeft(topology_, member_, volumes_));
   for (const bool relaxing : {false, true}) {
     for (Dimension& dimension : dimensions_) {
       if (dimension.fills_evenly != relaxing) continue;
@@ -265,6 +276,8 @@ Refusal Placement::Explain(Obstacle obstacle) const {
     return refuse(
         fmt::format("node(s) could break the quorum of {} together with another member that is being placed", group));
   }
+  if (obstacle.reason == Reason::kNoWayBack)
+    return refuse(fmt::format("node(s) are being left by this member of {}, under kubectl ballast replace", group));
   if (obstacle.reason == Reason::kNodeUnknown) {
     return refuse(fmt::format("node(s) are not known to Ballast yet, so the quorum of {} cannot be checked", group));
   }
