@@ -95,9 +95,7 @@ std::string AsJson(const DrainPlan& plan) {
     for (const Outage& outage : plan.down[wave])
       down.push_back({{"subject", outage.subject}, {"message", outage.message}});
   }
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) +
-         "
-         ";
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Subcommand PlanCommand() {

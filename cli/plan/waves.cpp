@@ -37,9 +37,12 @@ std::vector<std::vector<Stake>> StakesByNode(const Topology& topology, const std
       if (!limit.group->needs[i].members) continue;
       for (const std::string& name : *limit.group->needs[i].members) naming.emplace(name, i);
     }
+    // Whether that member has the last copy depends on all the others.
+    const bool loses_data = std::ranges::any_of(limit.group->members,
+                                                [](const Member& each) { return each.terminating_claim.has_value(); });
     for (const auto& [node, members] : limit.members) {
       Stake& stake = stakes[node].back();
-      stake.plain = stake.weight == std::ssize(members);
+      stake.plain = !loses_data && stake.weight == std::ssize(members);
       for (const Member* member : members) {
         for (auto [entry, end] = naming.equal_range(member->name); entry != end; ++entry)
           stake.needs.push_back(entry->second);
@@ -61,7 +64,7 @@ struct Share {
     std::set<NodeId> nodes(odd.begin(), odd.end());
     nodes.insert(node);
     // They are all in one domain, if that matters, so one stands for the rest.
-    nodes.insert(plain.begin(), stake.plain && odd.empty() && !plain.empty() ? plain.begin() + 1 : plain.end());
+    nodes.insert(plain.begin(), stake.plain && !plain.empty() ? plain.begin() + 1 : plain.end());
     for (const std::size_t need : stake.needs) {
       if (const auto found = by_need.find(need); found != by_need.end())
         nodes.insert(found->second.begin(), found->second.end());

@@ -19,6 +19,12 @@ TEST_F(RealRedisTest, UnderSentinelThePeersOfABrokenMemberStayAndThePrimaryIsNev
   WantPrimaryIn(NodeOf("db-2").substr(0, 1), kAtOnce);
   AwaitReason("Unsupported", "leaves two primaries");
   EXPECT_EQ(PrimaryBySentinel(2), 0);
+
+  WantPrimaryIn(NodeOf("db-0").substr(0, 1), "enabled: true, beforeDrain: true");
+  AwaitReason("Placed");
+  EXPECT_THAT(lab::Run({BinaryPath("kubectl-ballast"), "drain-check", NodeOf("db-0"), "--kubeconfig",
+                        TheCluster().Kubeconfig()}),
+              testing::HasSubstr("WillFailOver"));
 }
 
 TEST_F(RealRedisTest, AReplicaThatIsCutOffStopsCountingWhileItStillCallsItsLinkUp) {

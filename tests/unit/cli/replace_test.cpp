@@ -85,6 +85,7 @@ TEST_F(Replacing, NeedsAnotherNodeThatKeepsTheSpread) {
     return NowhereToGo(nodes, group, member, {member.name, member.node->name, {{member.claims[0], "uid"}}},
                        [](const std::string&) { return std::nullopt; });
   };
+  group.quorum.max_per_domain = 1;
   EXPECT_FALSE(stranded(1));
   EXPECT_TRUE(stranded(2));
   group.quorum.when_unsatisfiable = api::WhenUnsatisfiable::kScheduleAnyway;
