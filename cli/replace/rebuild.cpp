@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/cluster/details.h"
 #include "cli/cluster/eviction.h"
 #include "cli/cluster/installation.h"
 #include "cli/replace/etcd_seat.h"
@@ -47,6 +48,26 @@ Problem AnswersMayBeStale(const ClusterView& cluster, const std::string& ns) {
   return fmt::format("its peers cannot be asked now ({}). See kubectl ballast doctor", answered.error().message);
 }
 
+// Nothing makes volumes for a class of disks that were prepared by hand.
+Problem NoSpareVolume(const ClusterView& cluster, const std::string& storage_class, const std::string& leaves) {
+  if (storage_class.empty() || leaves.empty()) return std::nullopt;
+  bool by_hand = false;
+  cluster.Visit({kube::kStorageClasses, "", "", "metadata.name=" + storage_class},
+                [&](JsonView json) { by_hand = json["provisioner"].Text() == "kubernetes.io/no-provisioner"; });
+  if (!by_hand) return std::nullopt;
+  bool found = false;
+  cluster.Visit({kube::kVolumes}, [&](JsonView json) {
+    if (found || json["spec"]["storageClassName"].Text() != storage_class || json["spec"]["claimRef"]) return;
+    const kube::NodeSelector reach = kube::ParseVolume(json).node_affinity;
+    found = std::ranges::any_of(cluster.Nodes()->Nodes(), [&](const kube::NodePtr& node) {
+      return node->name != leaves && reach.Matches(node->name, node->labels);
+    });
+  });
+  if (found) return std::nullopt;
+  return fmt::format("StorageClass {} has no provisioner, and no free PersistentVolume on another node. Add one first",
+                     storage_class);
+}
+
 }  // namespace
 
 struct Rebuild::Found {
@@ -78,8 +99,9 @@ Problem Rebuild::Prepare(const ClusterView& cluster, const Found& found, api::Re
   if (Problem why = DataMustStay(group, member)) return why;
   replacement = {member_, leaves_};
   for (const std::string& name : OwnClaims(member)) {
-    const auto claim = cluster.Find<kube::Claim>(ns_, name);
+    const auto claim = cluster.Find<DetailedClaim>(ns_, name);
     if (!claim) continue;
+    if (Problem why = NoSpareVolume(cluster, claim->storage_class, leaves_)) return why;
     replacement.claims[name] = claim->uid;
     if (const Status tried = DeleteExactly(cluster.Api(), kube::kClaims, *claim, true); !tried)
       return tried.error().message;

@@ -147,8 +147,12 @@ Result<Obstacles> Upgrade::Choose(Wave& wave) {
       wave.step = std::min(wave.step, MarkOn(topology.At(id)).step);
     }
     for (const rules::DrainLimit& limit : limits.Limits()) {
-      if (!unsettled.contains(limit.subject) &&
-          std::ranges::any_of(first, [&](rules::NodeId id) { return limit.weights.contains(id); }))
+      const bool there = std::ranges::any_of(first, [&](rules::NodeId id) { return limit.weights.contains(id); });
+      // A wave that was cut off has evicted some pods already.
+      const bool waits = limit.group != nullptr && std::ranges::any_of(limit.group->members, [](const auto& member) {
+                           return member.pod && member.pod->AwaitsNode();
+                         });
+      if (wave.step >= NodeStep::kDraining ? there || waits : there && !unsettled.contains(limit.subject))
         wave.disturbed.insert(limit.subject);
     }
     return Obstacles();

@@ -138,7 +138,7 @@ TEST_F(ReplacingMembers, AnEtcdMemberMovesToAnotherZoneThoughEachStepIsInterrupt
   for (const std::string& key : acknowledged) ASSERT_THAT(stored, HasSubstr('"' + key + '"'));
 }
 
-TEST_F(ReplacingMembers, AnEtcdLeaderHandsOverFirstAndNothingGoesWhileBallastIsDown) {
+TEST_F(ReplacingMembers, AnEtcdLeaderHandsOverFirstAndNothingGoesWithoutASpareVolumeOrBallast) {
   StartEtcd();
   const std::string leader = Leader();
   const std::string old_claim = ClaimUid(leader);
@@ -146,6 +146,15 @@ TEST_F(ReplacingMembers, AnEtcdLeaderHandsOverFirstAndNothingGoesWhileBallastIsD
   ASSERT_EQ(ran.exit_code, 0) << ran.output << ran.errors;
   EXPECT_NE(ClaimUid(leader), old_claim);
   EXPECT_EQ(Get(kube::kReplicaGroups, "db")["status"]["switchover"]["lastAttempt"]["result"].Text(), "Succeeded");
+
+  AddAddressedNode("d1");
+  Kubectl({"delete", "storageclass", "local"});
+  Apply(
+      "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: local}, provisioner: "
+      "kubernetes.io/no-provisioner}");
+  EXPECT_THAT(RunPlugin(TheCluster(), {"replace", "--node", NodeOf(leader), "--dry-run"}).output,
+              HasSubstr("no free PersistentVolume"));
+  Kubectl({"delete", "storageclass", "local"});
 
   extender->Stop(SIGKILL);
   EXPECT_EQ(RunPlugin(TheCluster(), {"replace", "-n", ns, leader, "--yes"}).exit_code, 3);
