@@ -1,7 +1,6 @@
 #include "cli/plan/waves.h"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 #include <set>
 #include <unordered_map>
@@ -260,33 +259,40 @@ std::vector<WavePlan::Demand> LargestDemands(const std::vector<DrainLimit>& limi
   return largest;
 }
 
-// By NodeId: the primaries that have only standbys whose own nodes are still to go.
-std::vector<int> WaitingPrimaries(const std::vector<DrainLimit>& limits, const std::vector<bool>& to_go) {
-  std::vector<int> waiting(to_go.size());
+// The primaries on a node that might move a second time if it went now.
+struct Primaries {
+  int must = 0;   // the nodes of all their standbys are still to go
+  int might = 0;  // those of some are
+
+  auto operator<=>(const Primaries&) const = default;
+};
+
+// By NodeId.
+std::vector<Primaries> WaitingPrimaries(const std::vector<DrainLimit>& limits, const std::vector<bool>& to_go) {
+  std::vector<Primaries> waiting(to_go.size());
   for (const DrainLimit& limit : limits) {
     std::optional<NodeId> primary;
-    bool has_standby = false;
+    bool one_goes = false;
     bool one_stays = false;
     for (const auto& [node, members] : limit.members) {
       for (const Member* member : members) {
         if (member->primary) primary = node;
-        if (member->primary || !member->Healthy() || !member->votes || !member->electable) continue;
-        has_standby = true;
-        one_stays = one_stays || !to_go[node];
+        if (!member->primary && member->Healthy() && member->votes && member->electable)
+          (to_go[node] ? one_goes : one_stays) = true;
       }
     }
-    if (primary && has_standby && !one_stays) ++waiting[*primary];
+    if (primary && one_goes) ++(one_stays ? waiting[*primary].might : waiting[*primary].must);
   }
   return waiting;
 }
 
 // Only the first wave is certain, since members move. So it takes all that it can, but for primaries.
-Waves Order(Packing& packing, Waves waves, const std::vector<int>& waiting, bool may_add_wave) {
-  const auto waits = [&](NodeId node) { return waiting[node] > 0; };
+Waves Order(Packing& packing, Waves waves, const std::vector<Primaries>& waiting, bool may_add_wave) {
+  const auto waits = [&](NodeId node) { return waiting[node].must > 0; };
   std::ranges::stable_sort(waves, {}, [&](const std::vector<NodeId>& wave) {
-    const int primaries =
-        std::accumulate(wave.begin(), wave.end(), 0, [&](int sum, NodeId node) { return sum + waiting[node]; });
-    return std::tuple(std::ranges::all_of(wave, waits), primaries, -std::ssize(wave));
+    Primaries sum;
+    for (const NodeId node : wave) sum = {sum.must + waiting[node].must, sum.might + waiting[node].might};
+    return std::tuple(std::ranges::all_of(wave, waits), sum, -std::ssize(wave));
   });
   waves = FirstFit(packing, waves);
   std::vector<NodeId> late;
@@ -305,7 +311,7 @@ Waves Order(Packing& packing, Waves waves, const std::vector<int>& waiting, bool
 }
 
 void Divide(const Topology& topology, const DrainLimits& limits, const std::vector<NodeId>& nodes,
-            const std::vector<int>& waiting, const WaveOptions& options, WavePlan& plan) {
+            const std::vector<Primaries>& waiting, const WaveOptions& options, WavePlan& plan) {
   std::vector<bool> planned(topology.Nodes().size());
   for (const NodeId node : nodes) planned[node] = true;
   plan.demands = LargestDemands(limits.Limits(), planned);
@@ -331,7 +337,7 @@ WavePlan PlanWaves(const Topology& topology, const DrainLimits& limits, std::spa
   WavePlan plan;
   std::vector<bool> planned(topology.Nodes().size());
   for (const NodeId node : nodes) planned[node] = true;
-  const std::vector<int> waiting = WaitingPrimaries(limits.Limits(), planned);
+  const std::vector<Primaries> waiting = WaitingPrimaries(limits.Limits(), planned);
   std::ranges::copy_if(limits.Blockers(), std::back_inserter(plan.blocked),
                        [&](const Blocker& blocker) { return planned[blocker.node]; });
   std::ranges::stable_sort(plan.blocked, {}, &Blocker::node);

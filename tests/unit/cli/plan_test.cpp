@@ -106,10 +106,11 @@ TEST_F(Planning, MorePodsThanABudgetAllowsGoOneByOneIfAnotherNodeStays) {
   EXPECT_EQ(Planned()->blocked.at(0).reason, "BudgetWouldRefuse");
 }
 
-TEST_F(Planning, APrimaryIsNotInTheFirstWave) {
+TEST_F(Planning, APrimaryGoesAfterItsStandbys) {
   AddNodes("a1 b1 c1");
   AddSet("db", "a1 b1 c1", {.primary = "a1"});
   EXPECT_EQ(Waves().back(), "a1");
+  EXPECT_THAT(Planned({.names = {"a1", "c1"}})->waves.back(), ElementsAre("a1"));
 }
 
 TEST_F(Planning, AnUpgradeSpendsAWaveToMoveEachPrimaryOnce) {
