@@ -91,9 +91,17 @@ class OutageFinder {
 std::vector<std::vector<Outage>> FindOutages(const rules::Topology& topology, const rules::DrainLimits& limits,
                                              std::span<const kube::PodPtr> pods,
                                              const std::vector<std::vector<rules::NodeId>>& waves) {
+  // A StatefulSet of one may be part of a larger quorum.
+  std::set<const kube::Pod*> accompanied;
+  for (const rules::DrainLimit& limit : limits.Limits()) {
+    if (limit.group == nullptr || limit.group->members.size() < 2) continue;
+    for (const rules::Member& member : limit.group->members) accompanied.insert(member.pod.get());
+  }
   OutageFinder finder(topology, waves);
   for (const rules::DrainLimit& limit : limits.Limits()) {
-    if (limit.kind == rules::DrainLimit::Kind::kGroup) finder.InGroup(limit);
+    if (limit.group != nullptr &&
+        (limit.group->members.size() != 1 || !accompanied.contains(limit.group->members.front().pod.get())))
+      finder.InGroup(limit);
     if (limit.kind == rules::DrainLimit::Kind::kControlPlane) finder.InControlPlane(limit);
   }
   finder.AmongOthers(limits, pods);

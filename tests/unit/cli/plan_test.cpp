@@ -67,6 +67,7 @@ TEST_F(Planning, EachWaveListsWhatGoesDown) {
   AddNodes("a1 b1 c1");
   AddSet("db", "a1 b1 c1");
   AddSet("single", "b1");
+  for (const std::string zone : {"a", "b", "c"}) AddSet("zk-" + zone, zone + "1", {.spec = "serviceName: zk"});
   AddReplica("wiki", "c1", "", "volumes: [{persistentVolumeClaim: {claimName: pages}}]");
   AddReplica("web", "a1");
   const DrainPlan plan = lab::Must(Planned());
