@@ -30,7 +30,7 @@ TEST_F(DrainCheckCommand, ForetellsWhatTheWebhookDoes) {
   AwaitHealthy("db", 3);
   EXPECT_EQ(Verdicts("a1 c1", 0), "db-0:allowed: ");
   EXPECT_EQ(Verdicts("--zone a", 3), "db-0:allowed: db-1:refused:QuorumWouldBeLost ");
-  EXPECT_THAT(Plugin("drain-check -l topology.kubernetes.io/zone=a").output, HasSubstr("db-0 would be evicted first"));
+  EXPECT_THAT(Plugin("drain-check -l topology.kubernetes.io/zone=a").output, HasSubstr("db-0 would go too"));
   EXPECT_FALSE(Get(kube::kReplicaGroups, "db")["status"]["holds"].At(0));
 
   SetReady("db-2", "false");
