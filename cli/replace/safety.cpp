@@ -40,6 +40,7 @@ Problem PeersFallShort(const rules::Group& group, const rules::Member& member) {
 std::vector<std::string> OwnClaims(const rules::Member& member) {
   std::vector<std::string> claims;
   if (!member.stateful_set) return claims;
+  claims.reserve(member.stateful_set->claim_templates.size());
   for (const std::string& stem : member.stateful_set->claim_templates) claims.push_back(stem + "-" + member.name);
   return claims;
 }

@@ -23,6 +23,7 @@ class EtcdOnClaims final : public Workload {
 
   void Start(const SimulatedPod& pod) override {
     std::vector<std::string> cluster;
+    cluster.reserve(peers_.size());
     for (const auto& [name, url] : peers_) cluster.push_back(fmt::format("{}={}", name, url));
     const std::string clients = fmt::format("http://{}:2379", pod.ip);
     const std::string data = folder_.Path(ClaimUidOf(api_, pod));

@@ -117,5 +117,28 @@ TEST_F(Upgrading, UncordonsAWaveThatCannotBeDrainedInTime) {
   Kubectl({"annotate", "pod", "db-0", "lab.ballast.dev/linger-"});
 }
 
+class UpgradingWithoutBallast : public Upgrading {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();  // NOLINT(bugprone-parent-virtual-call): no extender runs
+    RemoveWebhooks(TheCluster());
+    scheduler = StartScheduler(TheCluster(), {.name = "default-scheduler", .extender_port = 0});
+  }
+};
+
+TEST_F(UpgradingWithoutBallast, TwoPodsUnderABudgetOfOneLeaveTheirNodeInTurn) {
+  AddNodes({"a1"});
+  Kubectl({"create", "deployment", "web", "--image=none", "--replicas=2"});
+  Kubectl({"create", "pdb", "web", "--selector=app=web", "--max-unavailable=1"});
+  Await("the budget", [&] { return Get(kube::kBudgets, "web")["status"]["disruptionsAllowed"].Int() == 1; });
+  AddNodes({"b1"});
+  std::vector<std::string> arguments = Upgrade();
+  arguments.emplace_back("--max-nodes=0");
+  const CommandOutput ran = RunPlugin(TheCluster(), arguments);
+  EXPECT_EQ(ran.exit_code, 0) << ran.errors;
+  EXPECT_THAT(Rounds(), testing::UnorderedElementsAre("a1", "b1"));
+  EXPECT_THAT(Traces(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace ballast::lab
