@@ -8,6 +8,7 @@
 #include <set>
 
 #include "cli/cluster/details.h"
+#include "cli/cluster/with_stand_ins.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/groups/assess.h"
@@ -26,7 +27,7 @@ constexpr std::string_view kAssumedClass = "(assumed)";
 // compares each with all that are listed.
 class Adopted final : public groups::Overlay {
  public:
-  Adopted(const ClusterView& cluster, const groups::Objects& kin) : Overlay(cluster), kin_(kin) {}
+  Adopted(const groups::Snapshot& cluster, const groups::Objects& kin) : Overlay(cluster), kin_(kin) {}
 
   kube::ObjectPtr Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const override {
     kube::ObjectPtr object = under_.Get(kind, ns, name);
@@ -72,7 +73,7 @@ rules::Group AssessAssumed(const profiles::Facts& facts) {
   return group;
 }
 
-GroupView Assume(const ClusterView& cluster, api::ReplicaGroup wanted) {
+GroupView Assume(const groups::Snapshot& cluster, api::ReplicaGroup wanted) {
   std::string& class_name = wanted.spec.class_name;
   if (class_name == kAssumedClass || groups::ClassObjection(class_name, cluster.Class(class_name))) class_name.clear();
   GroupView view{groups::FactsOf(cluster, std::make_shared<const api::ReplicaGroup>(std::move(wanted))), {}, true};
@@ -101,11 +102,12 @@ bool HasGroup(const ClusterView& cluster, const kube::StatefulSet& set) {
 }
 
 std::vector<GroupView> AssumeGroups(const ClusterView& cluster, const std::string& ns) {
+  const WithStandIns completed(cluster, ns);
   std::map<std::string, GroupView> views;
   const auto derive = [&](const groups::Workload& workload, const groups::Objects& kin) {
-    for (groups::DerivedGroup& derived : groups::DeriveGroups(Adopted(cluster, kin), workload)) {
+    for (groups::DerivedGroup& derived : groups::DeriveGroups(Adopted(completed, kin), workload)) {
       const std::string key = groups::KeyOf(derived.owners.front()) + "/" + derived.wanted.name;
-      if (!derived.stored && !views.contains(key)) views.emplace(key, Assume(cluster, std::move(derived.wanted)));
+      if (!derived.stored && !views.contains(key)) views.emplace(key, Assume(completed, std::move(derived.wanted)));
     }
   };
   std::map<std::string, groups::Objects> families;
@@ -115,6 +117,7 @@ std::vector<GroupView> AssumeGroups(const ClusterView& cluster, const std::strin
   for (const auto& [kinship, sets] : families) {
     for (const kube::ObjectPtr& set : sets) derive({std::static_pointer_cast<const kube::StatefulSet>(set)}, sets);
   }
+  for (const groups::Workload& set : completed.PodSets()) derive(set, {});
   // By way of their pods, so that only the operators that are in use must be readable.
   std::set<std::string> seen;
   for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {

@@ -9,6 +9,7 @@
 #include "common/api/application_profile.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
+#include "common/profiles/pod_sets/pod_set.h"
 
 namespace ballast::cli {
 namespace {
@@ -136,6 +137,8 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
   for (const kube::PodPtr& pod : pods) {
     for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels))
       note(owner.kind, "its operator's word on pods such as " + pod->Key() + " is not known");
+    if (const auto set = profiles::PodSetOf(*pod))
+      note(set->kind, "a member that has no pod is not missed in groups such as that of " + pod->Key());
   }
   if (survey.unjudged.empty()) return gaps;
   std::vector<std::string> names;

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/groups/limits.h"
 #include "common/groups/roster.h"
+#include "common/profiles/pod_sets/pod_set.h"
 #include "common/profiles/profile.h"
 #include "common/profiles/readings.h"
 #include "common/rules/quorum/report.h"
@@ -99,10 +100,9 @@ std::optional<ProbeState> ProbeStateOf(const Facts& facts) {
   if (facts.group->status.answered_as == profile || (facts.report && facts.report->answered_as == profile))
     return ProbeState{kAnswered, profile};
   if (!facts.report || !facts.report->unknown) return ProbeState{kSilent, profile, "no member has been asked yet"};
-  const bool named =
-      facts.group->StatefulSets().empty() || std::ranges::any_of(facts.sets, [&](const kube::StatefulSetPtr& set) {
-        return Trim(set->annotations.Get(api::kProfileAnnotation)) == profile;
-      });
+  const auto names_it = [&](const auto& set) { return Trim(set->annotations.Get(api::kProfileAnnotation)) == profile; };
+  const bool named = (facts.group->StatefulSets().empty() && facts.pod_sets.empty()) ||
+                     std::ranges::any_of(facts.sets, names_it) || std::ranges::any_of(facts.pod_sets, names_it);
   return ProbeState{named ? kSilent : kGuessed, profile, *facts.report->unknown};
 }
 

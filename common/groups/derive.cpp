@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/groups/join.h"
+#include "common/groups/pod_sets/pod_sets.h"
 #include "common/groups/profile_choice.h"
 #include "common/groups/workloads.h"
 
@@ -21,7 +22,7 @@ DerivedGroup Draw(profiles::Draft draft, const profiles::Profile& profile, std::
   const kube::Object& first = owners.front().Object();
   api::ReplicaGroup group{{.ns = first.ns, .name = std::move(draft.name)}, std::move(draft.spec)};
   group.labels = {{api::kFoundByLabel, choice.by_namespace ? api::kFoundByNamespace : api::kFoundByAnnotation}};
-  group.annotations = {{api::kWorkloadAnnotation, kube::Key(owners.front().Kind().kind, first.name)}};
+  group.annotations = {{api::kWorkloadAnnotation, kube::Key(KindName(owners.front().Kind()), first.name)}};
   group.spec.profile = profile.name;
   group.spec.class_name = choice.name;
   for (const Workload& owner : owners) {
@@ -68,11 +69,13 @@ api::GroupPtr StoredFor(const Snapshot& cluster, const JoinedSets& join) {
   return best;
 }
 
-// A class that a StatefulSet names comes before its namespace's.
-std::optional<ClassChoice> ClassOfAll(const Snapshot& cluster, const JoinedSets& join, const kube::Pod* pod) {
+// A class that a workload names comes before its namespace's.
+std::optional<ClassChoice> ClassOfAll(const Snapshot& cluster, const std::vector<Workload>& owners,
+                                      const kube::Pod* pod) {
+  const auto of_pod = pod != nullptr ? PossibleOwners(cluster.Profiles(), *pod) : std::vector<std::string>();
   std::optional<ClassChoice> best;
-  for (const kube::StatefulSetPtr& set : join.sets) {
-    auto choice = ClassOf(cluster, {set}, pod != nullptr && pod->BelongsTo(set->name) ? pod : nullptr);
+  for (const Workload& owner : owners) {
+    auto choice = ClassOf(cluster, owner, std::ranges::count(of_pod, KeyOf(owner)) > 0 ? pod : nullptr);
     if (choice && (!best || (best->by_namespace && !choice->by_namespace))) best = std::move(choice);
   }
   return best;
@@ -108,13 +111,15 @@ void KeepOrphans(const Snapshot& cluster, DerivedGroup& derived, std::vector<std
   std::ranges::sort(names);
 }
 
-DerivedGroup Together(const Snapshot& cluster, const JoinedSets& join, const ClassChoice& choice) {
-  std::vector<Workload> owners;
-  std::vector<std::string> names;
-  for (const kube::StatefulSetPtr& set : join.sets) {
-    owners.push_back({set});
-    names.push_back(set->name);
-  }
+std::vector<std::string> NamesOf(const std::vector<Workload>& owners) {
+  std::vector<std::string> names(owners.size());
+  std::ranges::transform(owners, names.begin(), [](const Workload& owner) { return owner.Object().name; });
+  return names;
+}
+
+DerivedGroup Together(const Snapshot& cluster, const JoinedSets& join, std::vector<Workload> owners,
+                      const ClassChoice& choice) {
+  std::vector<std::string> names = NamesOf(owners);
   DerivedGroup derived = Draw({join.name, {.selector = CommonSelector(join.sets)}}, *ProfileOfAll(cluster, join),
                               std::move(owners), choice);
   derived.stored = StoredFor(cluster, join);
@@ -139,9 +144,11 @@ std::vector<DerivedGroup> ForStatefulSet(const Snapshot& cluster, const kube::St
                                          const kube::Pod* pod) {
   if (!StandsForItself(cluster, *set)) return {};
   const std::optional<JoinedSets> join = JoinOf(cluster, set);
-  const auto choice = join ? ClassOfAll(cluster, *join, pod) : ClassOf(cluster, {set}, pod);
+  std::vector<Workload> owners;
+  for (const kube::StatefulSetPtr& each : join ? join->sets : std::vector{set}) owners.push_back({each});
+  const auto choice = ClassOfAll(cluster, owners, pod);
   if (!choice) return {};
-  if (join) return {KeepNamedProfile(Together(cluster, *join, *choice))};
+  if (join) return {KeepNamedProfile(Together(cluster, *join, std::move(owners), *choice))};
   return {KeepNamedProfile(
       Alone(cluster, Draw({set->name, {.selector = set->selector}}, *ProfileOf(cluster, *set), {{set}}, *choice)))};
 }
@@ -160,15 +167,42 @@ std::vector<DerivedGroup> ForOperator(const Snapshot& cluster, const Workload& w
   return groups;
 }
 
+std::vector<DerivedGroup> ForPodSet(const Snapshot& cluster, const profiles::PodSetPtr& set, const kube::Pod* pod) {
+  std::vector<DerivedGroup> groups;
+  const profiles::OperatorObjectPtr parent = ParentOf(cluster, *set);
+  if (IsIgnored(*set) || (parent && IsIgnored(*parent))) return groups;
+  for (profiles::Draft& draft : set->Drafts()) {
+    // A written group of the controllers does not stand for the brokers, even if they are the same pods.
+    const kube::Labels labels = set->Shares() ? profiles::RequiredLabels(*draft.spec.selector) : set->shape.pod_labels;
+    if (!std::ranges::all_of(cluster.GroupsSelecting(set->ns, labels), &api::ReplicaGroup::Automatic)) continue;
+    std::vector<Workload> owners;
+    for (const profiles::PodSetPtr& each : Sharing(cluster, set, draft)) owners.push_back({nullptr, each});
+    const auto choice = ClassOfAll(cluster, owners, pod);
+    if (!choice) continue;
+    const ProfilePtr profile = ProfileOf(cluster, AsPodSet(owners.front())->shape);
+    DerivedGroup derived = Draw(std::move(draft), *profile, std::move(owners), *choice);
+    derived.wanted.annotations.Set(kPodSetsAnnotation, Join(NamesOf(derived.owners), ","));
+    FindByName(cluster, derived, [&](const api::ReplicaGroup& stored) {
+      const std::vector<std::string> keys = PodSetKeys(stored);
+      return set->Shares() ? !keys.empty() && stored.spec.selector == derived.wanted.spec.selector
+                           : keys == PodSetKeys(derived.wanted);
+    });
+    groups.push_back(KeepNamedProfile(std::move(derived)));
+  }
+  return groups;
+}
+
 }  // namespace
 
 std::vector<DerivedGroup> DeriveGroups(const Snapshot& cluster, const Workload& workload, const kube::Pod* pod) {
+  if (const profiles::PodSetPtr set = AsPodSet(workload)) return ForPodSet(cluster, set, pod);
   return workload.set ? ForStatefulSet(cluster, workload.set, pod) : ForOperator(cluster, workload, pod);
 }
 
 std::vector<std::string> WorkloadKeys(const api::ReplicaGroup& group) {
   std::vector<std::string> keys = group.StatefulSets();
   for (std::string& key : keys) key = WorkloadKey(group.ns, kube::kStatefulSets.kind, key);
+  if (keys.empty()) keys = PodSetKeys(group);
   if (keys.empty() && group.Automatic())
     keys.push_back(kube::Key(group.ns, group.annotations.Get(api::kWorkloadAnnotation)));
   return keys;

@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/groups/derive.h"
 #include "common/groups/join.h"
+#include "common/groups/pod_sets/pod_sets.h"
 #include "common/groups/profile_choice.h"
 #include "common/groups/workloads.h"
 
@@ -15,21 +16,29 @@ namespace {
 class Selection {
  public:
   Selection(const profiles::Registry& registry, const api::ReplicaGroup& group)
-      : selectors_(registry.SelectorsOf(group.spec)),
+      : registry_(registry),
+        selectors_(registry.SelectorsOf(group.spec)),
         sets_(group.StatefulSets()),
+        pod_sets_(PodSetKeys(group)),
         by_operator_(group.Automatic() || !group.spec.selector) {}
 
   bool Takes(const kube::Pod& pod) const {
     if (!profiles::Selects(selectors_, pod.labels)) return false;
     if (!sets_.empty()) return std::ranges::any_of(sets_, [&](const std::string& set) { return pod.BelongsTo(set); });
+    if (!pod_sets_.empty()) {
+      const std::vector<std::string> owners = PossibleOwners(registry_, pod);
+      return pod.owner_kind.View().empty() || std::ranges::find_first_of(owners, pod_sets_) != owners.end();
+    }
     // No operator runs a member in either of these.
     return !by_operator_ || !(pod.owner_kind == "ReplicaSet" || pod.owner_kind == "DaemonSet");
   }
   const std::vector<std::string>& Sets() const { return sets_; }
 
  private:
+  const profiles::Registry& registry_;
   const std::vector<kube::LabelSelector> selectors_;
   const std::vector<std::string> sets_;
+  const std::vector<std::string> pod_sets_;
   const bool by_operator_;
 };
 
@@ -59,6 +68,19 @@ void InheritHolds(const Snapshot& cluster, profiles::Facts& facts) {
   }
 }
 
+// The object that people edit, or else one that stays, speaks for them as an operator's object does.
+void AddPodSets(const Snapshot& cluster, profiles::Facts& facts) {
+  for (const std::string& key : PodSetKeys(*facts.group)) {
+    const std::optional<Workload> workload = FindWorkload(cluster, key);
+    const profiles::PodSetPtr set = workload ? AsPodSet(*workload) : nullptr;
+    if (!set) continue;
+    facts.pod_sets.push_back(set);
+    facts.needs = set->NeedsOf(facts.group->spec, cluster.Profiles().NeedsOf(set->shape));
+    if (!facts.operator_object) facts.operator_object = ParentOf(cluster, *set);
+    if (!facts.operator_object && !set->deleting) facts.operator_object = set;
+  }
+}
+
 profiles::Facts Outline(const Snapshot& cluster, const api::GroupPtr& group) {
   const ProfilePtr profile = ProfileNamed(cluster, group->spec.profile);
   profiles::Facts facts{.group = group,
@@ -68,6 +90,7 @@ profiles::Facts Outline(const Snapshot& cluster, const api::GroupPtr& group) {
                         .kept_profile = profile};
   if (const auto object = cluster.Profiles().OperatorObjectOf(group->spec))
     facts.operator_object = cluster.FindOperatorObject(group->ns, *object);
+  AddPodSets(cluster, facts);
   return facts;
 }
 
@@ -123,7 +146,7 @@ profiles::Facts FactsOf(const Snapshot& cluster, const api::GroupPtr& group, con
     if (std::ranges::count(facts.pods, pod->uid, &kube::Pod::uid) == 0) facts.pods.push_back(pod);
   }
   std::erase_if(facts.pods, [&](const kube::PodPtr& pod) { return !selection.Takes(*pod); });
-  if (selection.Sets().empty()) facts.sets = std::move(selected.sets);
+  if (selection.Sets().empty() && facts.pod_sets.empty()) facts.sets = std::move(selected.sets);
   for (const std::string& name : selection.Sets()) {
     if (kube::StatefulSetPtr set = cluster.Set(group->ns, name)) facts.sets.push_back(std::move(set));
   }

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "common/groups/pod_sets/pod_sets.h"
+
 namespace ballast::groups {
 namespace {
 
@@ -83,6 +85,9 @@ rules::Reading ByKubernetes(const Facts& facts) {
   rules::Reading reading;
   AddPods(facts, reading);
   AddStatefulSets(facts, reading);
+  for (const profiles::PodSetPtr& set : facts.pod_sets) set->Enrol(facts, reading);
+  // All that made its pods is gone, or is going.
+  reading.stopping |= facts.group->annotations.Has(kPodSetsAnnotation) && !facts.operator_object;
   return reading;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/api/names.h"
 #include "common/base/text.h"
+#include "common/groups/pod_sets/pod_sets.h"
 
 namespace ballast::groups {
 namespace {
@@ -23,8 +24,13 @@ std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_
   return fmt::format("{}/{}/{}", ns, kind, name);
 }
 
+std::string KindName(const kube::Resource& kind) {
+  const bool namesake = kind.kind == kube::kStatefulSets.kind && kind != kube::kStatefulSets;
+  return namesake ? fmt::format("{}.{}", kind.kind, kind.Group()) : std::string(kind.kind);
+}
+
 std::string KeyOf(const Workload& workload) {
-  return WorkloadKey(workload.Object().ns, workload.Kind().kind, workload.Object().name);
+  return WorkloadKey(workload.Object().ns, KindName(workload.Kind()), workload.Object().name);
 }
 
 std::optional<Workload> FindWorkload(const Snapshot& cluster, const std::string& key) {
@@ -36,7 +42,7 @@ std::optional<Workload> FindWorkload(const Snapshot& cluster, const std::string&
   }
   for (const profiles::Profile& profile : cluster.Profiles().All()) {
     for (const profiles::OperatorKind& each : profile.recognise.operators) {
-      if (each.resource.kind != kind) continue;
+      if (KindName(each.resource) != kind) continue;
       if (auto object = cluster.FindOperatorObject(ns, {each.resource, name}))
         return Workload{nullptr, std::move(object)};
     }
@@ -50,6 +56,7 @@ std::vector<std::string> PossibleOwners(const profiles::Registry& registry, cons
     keys.push_back(WorkloadKey(pod.ns, owner.kind.kind, owner.name));
   if (pod.owner_kind == kube::kStatefulSets.kind)
     keys.push_back(WorkloadKey(pod.ns, pod.owner_kind.View(), pod.owner_name.View()));
+  if (const auto set = profiles::PodSetOf(pod)) keys.push_back(WorkloadKey(pod.ns, KindName(set->kind), set->name));
   return keys;
 }
 
@@ -61,8 +68,12 @@ std::optional<Workload> WorkloadOf(const Snapshot& cluster, const kube::Pod& pod
 }
 
 std::optional<ClassChoice> ClassOf(const Snapshot& cluster, const Workload& workload, const kube::Pod* pod) {
-  std::string_view named = workload.set ? api::ClassNamedBy(workload.set->pod_annotations) : "";
+  const profiles::PodSetPtr pod_set = AsPodSet(workload);
+  const kube::StatefulSet* shape = pod_set ? &pod_set->shape : workload.set.get();
+  std::string_view named = shape != nullptr ? api::ClassNamedBy(shape->pod_annotations) : "";
   if (named.empty()) named = api::ClassNamedBy(workload.Object().annotations);
+  const profiles::OperatorObjectPtr parent = named.empty() && pod_set ? ParentOf(cluster, *pod_set) : nullptr;
+  if (parent) named = api::ClassNamedBy(parent->annotations);
   if (!named.empty()) return ClassChoice{std::string(named)};
 
   const kube::ObjectPtr ns = cluster.Get(kube::kNamespaces, "", workload.Object().ns);

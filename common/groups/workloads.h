@@ -11,6 +11,8 @@ namespace ballast::groups {
 
 // "namespace/Kind/name".
 std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_view name);
+// As in keys and in ballast.dev/workload. Another API group's StatefulSet is followed by that group.
+std::string KindName(const kube::Resource& kind);
 std::string KeyOf(const Workload& workload);
 std::optional<Workload> FindWorkload(const Snapshot& cluster, const std::string& key);
 

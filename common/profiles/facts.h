@@ -15,6 +15,7 @@
 namespace ballast::profiles {
 
 class OperatorObject;
+class PodSet;
 struct Profile;
 using OperatorObjectPtr = std::shared_ptr<const OperatorObject>;
 
@@ -34,7 +35,8 @@ struct Facts {
   bool one_set_at_a_time = false;                           // says the convention of its StatefulSets
   Needs needs = Needs::kUnknown;                            // says the catalogue
   WallTime now;
-  std::shared_ptr<const Profile> kept_profile;  // keeps `profile` alive, if a user wrote it
+  std::shared_ptr<const Profile> kept_profile;          // keeps `profile` alive, if a user wrote it
+  std::vector<std::shared_ptr<const PodSet>> pod_sets;  // those that make its pods in place of StatefulSets
 };
 
 }  // namespace ballast::profiles

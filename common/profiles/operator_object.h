@@ -58,7 +58,7 @@ class OperatorObject : public kube::Object {
 struct OperatorKind {
   kube::Resource resource;
   std::function<OperatorObjectPtr(JsonView)> parse;
-  // The name of the object that a pod with these labels would belong to.
+  // The name of the object that a pod with these labels would belong to. Null for a pod set.
   std::function<std::optional<std::string>(const kube::Labels&)> owner_of;
 };
 

@@ -6,12 +6,13 @@
 #include "common/api/names.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/profiles/pod_sets/pod_set.h"
 #include "common/profiles/readings.h"
 
 namespace ballast::profiles {
 
 Registry::Registry(std::vector<Profile> profiles) : profiles_(std::move(profiles)) {
-  profiles_.push_back({"generic", {}, {.describe = DescribeByReadiness}});
+  profiles_.push_back({"generic", {.operators = PodSetKinds()}, {.describe = DescribeByReadiness}});
   for (CatalogueEntry& entry : catalogue_) {
     if (const Profile* profile = Find(entry.profile); profile != nullptr && entry.ways.empty())
       entry.ways = profile->recognise.ways;
@@ -68,7 +69,7 @@ std::vector<OperatorRef> Registry::OwnersOf(const kube::Labels& pod_labels) cons
   std::vector<OperatorRef> owners;
   for (const Profile& profile : profiles_) {
     for (const OperatorKind& kind : profile.recognise.operators) {
-      if (auto name = kind.owner_of(pod_labels); name && !name->empty())
+      if (auto name = kind.owner_of ? kind.owner_of(pod_labels) : std::nullopt; name && !name->empty())
         owners.push_back({kind.resource, *std::move(name)});
     }
   }
@@ -79,6 +80,7 @@ std::optional<OperatorRef> Registry::OperatorObjectOf(const api::GroupSpec& spec
   const Profile* profile = Find(spec.profile);
   if (profile == nullptr) return std::nullopt;
   for (const OperatorKind& kind : profile->recognise.operators) {
+    if (!kind.owner_of) continue;
     const auto name = spec.selector ? kind.owner_of(RequiredLabels(*spec.selector)) : spec.target_name;
     if (name && !name->empty()) return OperatorRef{kind.resource, *name};
   }

@@ -74,7 +74,8 @@ void View::OnProfile(const std::string& name) {
 
 void View::OnOperatorObject(const profiles::OperatorObject& object) {
   for (const api::GroupPtr& group : caches_.groups.All(object.ns)) {
-    if (const auto named = Profiles().OperatorObjectOf(group->spec); named && named->name == object.name)
+    const auto named = Profiles().OperatorObjectOf(group->spec);
+    if ((named && named->name == object.name) || std::ranges::count(group->owner_uids, object.uid) > 0)
       Announce({group->Key()});
   }
 }

@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/api/or_null.h"
 #include "common/groups/derive.h"
+#include "common/groups/pod_sets/pod_sets.h"
 #include "common/groups/workloads.h"
 #include "common/profiles/member_list.h"
 #include "extender/cluster/read_through.h"
@@ -26,7 +27,8 @@ void WriteOurs(Json& group, const groups::DerivedGroup& derived) {
                       {"uid", owner.Object().uid}});
   }
   Json annotations;
-  for (const std::string_view key : {api::kWorkloadAnnotation, api::kStatefulSetsAnnotation, api::kJoinedByAnnotation})
+  for (const std::string_view key :
+       {api::kWorkloadAnnotation, api::kStatefulSetsAnnotation, api::kJoinedByAnnotation, groups::kPodSetsAnnotation})
     annotations[key] = api::OrNull(std::string(wanted.annotations.Get(key)));
   group.merge_patch({{"spec", {{"selector", nullptr}}}});
   group.merge_patch({{"apiVersion", kube::kReplicaGroups.api_version},
@@ -59,8 +61,9 @@ class Discovery final : public Controller {
     for (auto& objects : caches_.operator_objects) {
       objects.OnChange([this](const auto& before, const auto& after) {
         queue_.Add(groups::KeyOf({nullptr, after ? after : before}));
-        // Its StatefulSets stand for themselves only while it does not exist.
-        if ((!before || !after) && caches_.Loaded()) ReviewWorkloads((after ? after : before)->ns);
+        // Its StatefulSets stand for themselves only while it does not exist, and its pod sets take its class.
+        if ((!before || !after || before->annotations != after->annotations) && caches_.Loaded())
+          ReviewWorkloads((after ? after : before)->ns);
       });
     }
     caches_.pods.OnChange([this](const auto& before, const auto& after) {
@@ -102,11 +105,12 @@ class Discovery final : public Controller {
     }
   }
 
-  // A member list with an entry that none of the group's pods answered for may name another StatefulSet.
+  // Another StatefulSet may have the same cluster id, or the pod of a listed member that did not answer.
   void OnReport(const std::string& group) {
     const api::GroupPtr stored = caches_.groups.Get(group);
     const profiles::ReportPtr report = stored ? view_.ReportOf(*stored) : nullptr;
-    if (report && report->cluster_id && !profiles::Unanswered(*report).empty()) Review(*stored);
+    if (report && report->cluster_id && (!report->member_list || !profiles::Unanswered(*report).empty()))
+      Review(*stored);
   }
 
   void Review(const api::ReplicaGroup& group) {
@@ -183,7 +187,7 @@ class Discovery final : public Controller {
     if (!written) return written.error();
     if (derived.stored && groups::WorkloadKeys(*derived.stored) == groups::WorkloadKeys(wanted)) return again;
     const std::string joined =
-        derived.owners.size() > 1 ? ", for the StatefulSets " + JoinSome(wanted.StatefulSets()) : "";
+        wanted.StatefulSets().size() > 1 ? ", for the StatefulSets " + JoinSome(wanted.StatefulSets()) : "";
     for (const groups::Workload& owner : derived.owners) {
       events_.Normal(
           owner.Kind(), owner.Object(), "GroupMade",

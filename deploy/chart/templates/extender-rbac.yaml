@@ -85,6 +85,22 @@ rules:
 - apiGroups: [postgres-operator.crunchydata.com]
   resources: [postgresclusters]
   verbs: [get, list, watch, patch]
+# These say which members a group should have, where no StatefulSet does.
+- apiGroups: [core.strimzi.io]
+  resources: [strimzipodsets]
+  verbs: [get, list, watch]
+- apiGroups: [kafka.strimzi.io]
+  resources: [kafkas]
+  verbs: [get, list, watch]
+- apiGroups: [workloads.kubeblocks.io]
+  resources: [instancesets]
+  verbs: [get, list, watch]
+- apiGroups: [apps.kruise.io]
+  resources: [statefulsets]
+  verbs: [get, list, watch]
+- apiGroups: [ceph.rook.io]
+  resources: [cephclusters]
+  verbs: [get, list, watch]
 # Shows at once when an absent kind is installed.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -98,6 +114,11 @@ rules:
   - perconaservermongodbs.psmdb.percona.com
   - postgresqls.acid.zalan.do
   - postgresclusters.postgres-operator.crunchydata.com
+  - strimzipodsets.core.strimzi.io
+  - kafkas.kafka.strimzi.io
+  - instancesets.workloads.kubeblocks.io
+  - statefulsets.apps.kruise.io
+  - cephclusters.ceph.rook.io
   verbs: [watch]
 {{- if $ownCertificate }}
 - apiGroups: [admissionregistration.k8s.io]
