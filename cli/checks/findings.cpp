@@ -143,6 +143,10 @@ Findings GroupFindings(const ClusterView& cluster, const GroupView& view, Checks
   if (const api::Condition* told = view.facts.group->FindCondition(rules::kConfirmedCondition);
       told != nullptr && group.GoesByGuess())
     findings.push_back({Level::kWarning, told->reason, group.Key(), told->message});
+  for (const rules::Member& member : group.members) {
+    if (Problem outage = rules::OutageWithout(group, member))
+      findings.push_back({Level::kWarning, "NoSpareCopy", group.Key(), *std::move(outage), "give it more copies"});
+  }
   if (auto weaker = WeakerThanClass(view)) findings.push_back(*std::move(weaker));
   if (!view.facts.stored) return findings;
   if (!Reported(*view.facts.group)) {

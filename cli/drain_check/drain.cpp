@@ -85,7 +85,7 @@ Problem DrainSimulation::WebhookFailure(const std::string& ns) {
 }
 
 std::vector<GroupView> DrainSimulation::AssumedGroupsOf(const kube::Pod& pod) {
-  if (!groups::WorkloadOf(cluster_, pod)) return {};
+  if (groups::PossibleOwners(cluster_.Profiles(), pod).empty()) return {};
   const auto [known, added] = assumed_.try_emplace(pod.ns);
   for (GroupView& view : added ? AssumeGroups(cluster_, pod.ns) : std::vector<GroupView>()) {
     const auto shared = std::make_shared<const GroupView>(std::move(view));
@@ -137,6 +137,7 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   const gate::Disruption eviction{gate::Disruption::Kind::kEviction, {{pod->ns, pod->name, pod->uid}}, true};
   const gate::Verdict verdict =
       gate::Judge(eviction, groups, {{}, nodes_, cluster_.VolumesIn(pod->ns), &evicted_}, cluster_.Now());
+  for (const std::string& outage : verdict.outages) Record(row, Verdict::kAllowed, "NoSpareCopy", outage);
   for (const std::string& caution : verdict.cautions) Record(row, Verdict::kAllowed, "WaitsForOwnNode", caution);
   for (const gate::GroupRefusal& each : verdict.refusals) RecordRefusal(*pod, each, bypass, row);
 

@@ -135,6 +135,21 @@ class SpecReader {
             .entry = ReadMember(json, at)};
   }
 
+  ShardReading ReadShards(JsonView json, const std::string& at) {
+    return {.each = ReadPointer(json["each"], at + ".each"),
+            .when = ReadChecks(json, "when", at),
+            .title = json["title"].String("shard"),
+            .name = OptionalPointer(json, "name", at),
+            .copies = ReadPointer(json["copies"], at + ".copies"),
+            .omits_self = json["omitsSelf"].IsTrue(),
+            .member = ReadPointer(json["member"], at + ".member"),
+            .member_name = OptionalPointer(json, "memberName", at),
+            .counts = ReadChecks(json, "counts", at),
+            .min_healthy = ParseMinHealthy(json["minHealthy"]).value_or(MinHealthy{1}),
+            .voters = json["voters"].IsTrue(),
+            .fixed = json["fixed"].IsTrue()};
+  }
+
   ProbeRequest ReadRequest(JsonView json, const std::string& at) {
     ProbeRequest request{.path = json["path"].String(),
                          .to_leader = json["to"].Text() == "Leader",
@@ -143,7 +158,9 @@ class SpecReader {
                          .expect = ReadChecks(json, "expect", at),
                          .member = ReadMember(json["member"], at + ".member"),
                          .may_stop = ReadChecks(json["member"], "mayStop", at + ".member"),
-                         .lists = Each(json["lists"], at + ".lists", &SpecReader::ReadList)};
+                         .lists = Each(json["lists"], at + ".lists", &SpecReader::ReadList),
+                         .cluster = OptionalPointer(json["member"], "cluster", at + ".member"),
+                         .shards = Each(json["shards"], at + ".shards", &SpecReader::ReadShards)};
     Require(IsRequestTarget(request.path), at + ".path", "must start with one /, and hold only printable ASCII");
     if (json["statuses"]) request.statuses.clear();
     for (const JsonView status : json["statuses"].Items()) request.statuses.push_back(ParseCount(status).value_or(0));

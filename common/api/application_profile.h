@@ -66,6 +66,24 @@ struct ListReading {
   bool operator==(const ListReading&) const = default;
 };
 
+// What a reply says about where the copies of each shard are.
+struct ShardReading {
+  Pointer each;  // a segment "*" stands for every item
+  Checks when;
+  std::string title;
+  std::optional<Pointer> name;
+  Pointer copies;
+  bool omits_self = false;
+  Pointer member;
+  std::optional<Pointer> member_name;  // from the whole reply; a segment "*" stands for `member`
+  Checks counts;
+  MinHealthy min_healthy;
+  bool voters = false;
+  bool fixed = false;
+
+  bool operator==(const ShardReading&) const = default;
+};
+
 struct ProbeRequest {
   std::string path;
   bool to_leader = false;
@@ -76,6 +94,8 @@ struct ProbeRequest {
   MemberReading member;
   Checks may_stop;
   std::vector<ListReading> lists;
+  std::optional<Pointer> cluster;
+  std::vector<ShardReading> shards;
 
   bool operator==(const ProbeRequest&) const = default;
 };

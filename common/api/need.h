@@ -19,6 +19,8 @@ struct Need {
     kCaution,        // one at a time, since part of the application cannot be seen
     kLimit,          // quorum.maxUnavailable
     kWrites,         // those that must hold a write before it is acknowledged
+    kCopySet,        // the copies of some shards, which the application itself places. `why` warns of any departure
+    kOtherShards,    // in the status, for those that it has no room to name
   };
 
   Kind kind = Kind::kQuorum;

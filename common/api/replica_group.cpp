@@ -13,8 +13,9 @@ namespace ballast::api {
 namespace {
 
 constexpr std::array<std::string_view, 4> kPurposes{"Eviction", "Preemption", "Binding", "Delete"};
-constexpr std::array<std::string_view, 10> kNeedKinds{"Quorum",    "AssumedQuorum", "Successor", "Shard", "Failover",
-                                                      "Objection", "Copies",        "Caution",   "Limit", "Writes"};
+constexpr std::array<std::string_view, 12> kNeedKinds{"Quorum",   "AssumedQuorum", "Successor", "Shard",
+                                                      "Failover", "Objection",     "Copies",    "Caution",
+                                                      "Limit",    "Writes",        "CopySet",   "OtherShards"};
 
 Status ReadSelector(JsonView spec, std::string_view field, std::optional<kube::LabelSelector>& selector) {
   if (!spec[field]) return {};

@@ -10,6 +10,7 @@
 #include "common/rules/quorum/holds.h"
 #include "common/rules/quorum/placement/way_back.h"
 #include "common/rules/quorum/root_cause.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::gate {
 namespace {
@@ -54,6 +55,8 @@ class Hearing {
     const bool refused = Note(group, *leaving.back(), rules::MayLeave(group, disruption_.kind, together));
     for (const rules::Member* member : leaving) {
       if (!refused && disruption_.kind == Kind::kEviction) AskAboutEviction(group, *member);
+      if (Problem outage = refused ? std::nullopt : rules::OutageWithout(group, *member))
+        verdict_.outages.push_back(*std::move(outage));
       if (!rules::NeedsHold(*member)) continue;
       before_.try_emplace(&group, group.holds);
       rules::SetHold(group.holds,

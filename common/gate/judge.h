@@ -51,6 +51,7 @@ struct GroupRefusal {
 struct Verdict {
   std::vector<GroupRefusal> refusals;  // also those that a Warn mode or an override sets aside
   std::vector<std::string> cautions;   // what the caller should know if it goes ahead
+  std::vector<std::string> outages;    // what then stops, for want of a copy to spare
 
   // The one to give the caller; null if the disruption may go ahead.
   const GroupRefusal* Standing() const;

@@ -90,7 +90,7 @@ bool NamesAPodOf(const profiles::ListedMember& listed, const kube::StatefulSet& 
   return set.replicas == 1 && profiles::GoesBy(listed, set.name);
 }
 
-// The names of the StatefulSets that each group's members, or its own record, tie together.
+// The names of the StatefulSets that each group's members, its own record, or a convention tie together.
 std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& candidates) {
   std::vector<std::set<std::string>> ties;
   std::map<std::string, std::set<std::string>> by_cluster_id;
@@ -99,6 +99,8 @@ std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& can
     // What a member list has joined stays joined, also while the members are silent.
     if (group->annotations.Get(api::kJoinedByAnnotation) == kByMemberList) ties.emplace_back(own.begin(), own.end());
     const profiles::ReportPtr report = own.empty() ? nullptr : cluster.ReportOf(*group);
+    if (report && report->cluster_id && !report->member_list)
+      by_cluster_id[*report->cluster_id].insert(own.begin(), own.end());
     const auto strangers = report ? profiles::Unanswered(*report) : std::vector<profiles::ListedMember>();
     if (strangers.empty()) continue;
     if (report->cluster_id) by_cluster_id[*report->cluster_id].insert(own.begin(), own.end());
@@ -108,6 +110,9 @@ std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& can
         tie.insert(set->name);
     }
   }
+  for (const kube::StatefulSetPtr& set : candidates) {
+    if (const auto convention = ConventionKey(cluster, *set)) by_cluster_id[*convention].insert(set->name);
+  }
   for (auto& [id, names] : by_cluster_id) ties.push_back(std::move(names));
   return ties;
 }
@@ -115,7 +120,8 @@ std::vector<std::set<std::string>> Ties(const Snapshot& cluster, const Sets& can
 JoinedSets ByMemberList(const Snapshot& cluster, const kube::StatefulSetPtr& own) {
   const ProfilePtr profile = ProfileOf(cluster, *own);
   Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) {
-    return NamedGroup(*set).empty() && ProfileOf(cluster, *set) == profile && !ConventionOf(cluster, *set);
+    return NamedGroup(*set).empty() && ProfileOf(cluster, *set) == profile &&
+           (profile->probe.names_cluster || !ConventionOf(cluster, *set));
   });
   std::set<std::string> joined{own->name};
   const auto ties = sets.size() > 1 ? Ties(cluster, sets) : std::vector<std::set<std::string>>();
@@ -143,10 +149,11 @@ bool StandsForItself(const Snapshot& cluster, const kube::StatefulSet& set) {
 std::optional<JoinedSets> JoinOf(const Snapshot& cluster, const kube::StatefulSetPtr& set) {
   if (!NamedGroup(*set).empty()) return ByAnnotation(cluster, set);
   std::optional<JoinedSets> join;
-  if (const auto key = ConventionKey(cluster, *set)) {
-    join = ByConvention(cluster, set, *key);
-  } else if (ProfileOf(cluster, *set)->probe.lists_members) {
-    join = ByMemberList(cluster, set);
+  if (const auto key = ConventionKey(cluster, *set)) join = ByConvention(cluster, set, *key);
+  const ProfilePtr profile = ProfileOf(cluster, *set);
+  if (profile->probe.names_cluster || (!join && profile->probe.lists_members)) {
+    JoinedSets answered = ByMemberList(cluster, set);
+    if (!join || answered.sets.size() > join->sets.size()) join = std::move(answered);
   }
   if (!join || join->sets.size() > 1) return join;
   // The last of several keeps the group that they had, with its edits and its history.

@@ -21,6 +21,7 @@ struct JoinedSets {
 bool StandsForItself(const Snapshot& cluster, const kube::StatefulSet& set);
 
 // Nothing for a StatefulSet that stands alone. The annotation comes first, then a convention, then the member list.
+// A cluster's own id also joins what a convention keeps apart.
 std::optional<JoinedSets> JoinOf(const Snapshot& cluster, const kube::StatefulSetPtr& set);
 
 // What joins a StatefulSet with others by its labels: its ApplicationProfile, or else the catalogue.

@@ -19,9 +19,17 @@ using SpecPtr = std::shared_ptr<const api::ApplicationSpec>;
 void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules::Reading& reading) {
   spec.probe || spec.problem ? DescribeByMemberList(facts, reading) : DescribeByReadiness(facts, reading);
   if (spec.min_healthy) reading.Require(*spec.min_healthy);
-  if (spec.quorum.max_unavailable) {
+  const auto has_shards = [](const api::ProbeRequest& request) { return !request.shards.empty(); };
+  const bool sharded = spec.probe && std::ranges::any_of(spec.probe->requests, has_shards);
+  if (spec.quorum.max_unavailable || sharded) {
     std::erase_if(reading.needs, [](const rules::Need& need) { return need.kind == rules::Need::Kind::kCopies; });
-    reading.needs.push_back(rules::FewCopies(*spec.quorum.max_unavailable));
+    if (!facts.report || !facts.report->knows_shards)
+      reading.needs.push_back(rules::FewCopies(spec.quorum.max_unavailable.value_or(1)));
+  }
+  // A single member never gets the further copies that its shards ask for.
+  if (sharded && reading.PlannedVoters() <= 1 && reading.members.size() <= 1) {
+    std::erase_if(reading.needs,
+                  [](const rules::Need& need) { return need.kind == rules::Need::Kind::kCopySet && need.why.empty(); });
   }
   reading.handover.unsupported =
       spec.no_switchover.empty() ? "an ApplicationProfile has no way to move a primary" : spec.no_switchover;
@@ -40,6 +48,8 @@ Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
     probe.lists_members = std::ranges::any_of(spec->probe->requests, [](const api::ProbeRequest& request) {
       return std::ranges::any_of(request.lists, &api::ListReading::membership);
     });
+    probe.names_cluster = std::ranges::any_of(
+        spec->probe->requests, [](const api::ProbeRequest& request) { return request.cluster.has_value(); });
   }
   return probe;
 }

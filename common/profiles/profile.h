@@ -38,6 +38,8 @@ struct Probe {
   bool lists_members = false;
   // Whether `describe` can do without the answers, so that silence is no fault.
   bool optional = false;
+  // Whether its members give their cluster's own id, which joins StatefulSets whatever their labels say.
+  bool names_cluster = false;
 };
 
 // How to move the primary. `describe` says in its handover if that cannot be done.

@@ -59,7 +59,9 @@ struct Report {
   std::optional<std::vector<ListedMember>> member_list;
   std::optional<std::string> cluster_id;
   std::vector<rules::Need> needs;
-  std::optional<api::MinHealthy> min_healthy;  // where the application itself says how many it needs
+  bool knows_shards = false;                          // the needs cover every copy of the data
+  std::map<std::string, std::string> pods_by_holder;  // pods' names, by the ids under which they hold copies
+  std::optional<api::MinHealthy> min_healthy;         // where the application itself says how many it needs
 
   // For a primary with standbys.
   int synchronous_standbys = 0;

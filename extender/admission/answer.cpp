@@ -28,6 +28,7 @@ Admission Answer(const gate::Disruption& disruption, const kube::Pod& pod, const
                      : disruption.kind == Kind::kScaleDown ? "scale-down"
                                                            : "delete";
   Admission admission{.warnings = verdict.cautions};
+  admission.warnings.insert(admission.warnings.end(), verdict.outages.begin(), verdict.outages.end());
   for (const gate::GroupRefusal& each : verdict.refusals) {
     // A budget's refusal is the API server's to give.
     if (each.refusal.reason == rules::Reason::kBudgetWouldRefuse) continue;

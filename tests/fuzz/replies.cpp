@@ -76,7 +76,7 @@ const profiles::Registry& BuiltInProfiles() {
 
 void RequireNoSecret(const profiles::Report& report) {
   std::string shown = report.unknown.value_or("") + report.no_switchover.value_or("");
-  for (const rules::Need& need : report.needs) shown += " " + need.why;
+  for (const rules::Need& need : report.needs) shown += " " + need.name + " " + need.why;
   for (const auto& [uid, member] : report.members) {
     shown += " " + member.problem.value_or("");
     for (const std::string& answer : member.answers) shown += " " + answer;

@@ -6,7 +6,7 @@ spec:
   recognise:
   - images: [nats, nats-server]
   - podLabels: {app.kubernetes.io/component: nats}
-  # A stream may have its three copies on any of the servers.
+  # For the time when the streams cannot be read.
   defaults: {maxUnavailable: 1}
   noSwitchover: NATS moves a leader only on its client port, and to a chosen server only from 2.11
   probe:
@@ -52,3 +52,23 @@ spec:
       member:
         healthy:
         - {statusIn: [200], message: a stream or consumer on it is not current}
+    # This reply may be too large, so the server's health does not depend on it.
+    - path: /jsz?accounts=true&streams=true&consumers=true&limit=100000
+      shards:
+      - each: /account_details/*/stream_detail/*
+        title: the stream
+        name: /name
+        copies: /cluster/replicas
+        omitsSelf: true
+        member: /name
+        minHealthy: Majority
+      # A consumer may have fewer copies than its stream. Clients make those with one again.
+      - each: /account_details/*/stream_detail/*/consumer_detail/*
+        when:
+        - {field: /cluster/replicas/1, operator: Exists}
+        title: a consumer of the stream
+        name: /stream_name
+        copies: /cluster/replicas
+        omitsSelf: true
+        member: /name
+        minHealthy: Majority

@@ -6,7 +6,7 @@ spec:
   recognise:
   - images: [opensearch, elasticsearch]
   - podLabels: {common.k8s.elastic.co/type: elasticsearch}
-  # A shard may have its two copies on any of the nodes.
+  # For the time when the shards cannot be read, as is the wait for green.
   defaults: {maxUnavailable: 1}
   noSwitchover: the only way to unseat the cluster manager also shrinks the voters, which is not safe
   probe:
@@ -22,6 +22,7 @@ spec:
       - {field: /cluster_uuid, operator: Exists}
       member:
         id: /name
+        cluster: /cluster_uuid
     # With local=true a node answers from its own view, and does not wait for a manager.
     - path: /_cat/master?format=json&local=true
       member:
@@ -33,3 +34,24 @@ spec:
       member:
         mayStop:
         - {field: /status, operator: In, values: [green], message: some shard lacks a copy}
+    - path: "/_cluster/state/nodes,routing_table?local=true&filter_path=nodes.*.name,\
+        routing_table.indices.*.shards.*.index,routing_table.indices.*.shards.*.node,routing_table.indices.*.shards.*.state"
+      to: Leader
+      shards:
+      - each: /routing_table/indices/*/shards/*
+        title: a shard of the index
+        name: /0/index
+        member: /node
+        memberName: /nodes/*/name
+        # A copy that is being moved serves from its old node until the end.
+        counts:
+        - {field: /state, operator: In, values: [STARTED, RELOCATING]}
+    # A pattern that no index has keeps the mappings out of the answer.
+    - path: "/_cluster/state/nodes,metadata/ballast-wants-no-index*?local=true&\
+        filter_path=nodes.*.name,metadata.cluster_coordination.last_committed_config"
+      to: Leader
+      shards:
+      - each: /metadata/cluster_coordination/last_committed_config
+        title: the voting configuration
+        memberName: /nodes/*/name
+        voters: true

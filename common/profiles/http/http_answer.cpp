@@ -22,7 +22,7 @@ constexpr std::size_t kMostEntries = 1024;
 bool SpeaksOfItself(const api::ProbeRequest& request) {
   const api::MemberReading& member = request.member;
   return member.id || member.position || !member.votes.empty() || !member.leads.empty() || !member.healthy.empty() ||
-         !request.may_stop.empty() || request.lists.empty();
+         !request.may_stop.empty() || (request.lists.empty() && request.shards.empty());
 }
 
 ListEntry ReadEntry(const api::ListReading& list, const std::string& key, ReplyReader reader) {
@@ -73,6 +73,7 @@ class Asker {
       if (request.to_leader && !answer_.member.leads) continue;
       if (request.needs_login && !credentials_.HasLogin()) {
         Record(request, "not sent, since there is no login");
+        for (const api::ShardReading& shards : request.shards) Lack(shards);
         continue;
       }
       if (const Status read = Send(request); !read) Fail(request, read.error().message);
@@ -90,12 +91,15 @@ class Asker {
   void Fail(const api::ProbeRequest& request, const std::string& why) {
     Record(request, why);
     const std::string problem = fmt::format("failed GET {} ({})", request.path.substr(0, request.path.find('?')), why);
-    if (OnlyLists(request)) {
-      answer_.no_membership = problem;
-    } else {
+    for (const api::ShardReading& shards : request.shards) Lack(shards);
+    if (!OnlyLists(request)) {
       answer_.member.Miss(problem);
+    } else if (!request.lists.empty()) {
+      answer_.no_membership = problem;
     }
   }
+
+  void Lack(const api::ShardReading& shards) { (shards.voters ? answer_.lacks_voters : answer_.lacks_shards) = true; }
 
   bool OnlyLists(const api::ProbeRequest& request) const {
     return answer_.heard && !SpeaksOfItself(request) &&
@@ -112,6 +116,7 @@ class Asker {
     if (dispensable && (response->status == 401 || response->status == 403)) {
       Record(request, fmt::format("{}, so it is left out", response->status));
       answer_.denied = answer_.denied || std::ranges::any_of(request.lists, &api::ListReading::membership);
+      for (const api::ShardReading& shards : request.shards) Lack(shards);
       return {};
     }
     if (std::ranges::count(request.statuses, response->status) == 0)
@@ -130,6 +135,13 @@ class Asker {
     std::vector<std::string> notes{outcome};
     std::ranges::copy(reader.Notes(), std::back_inserter(notes));
     for (const api::ListReading& list : request.lists) ReadList(list, reader, notes);
+    for (const api::ShardReading& shards : request.shards) {
+      const Status read =
+          ReadCopySets(shards, reader, answer_.member.id.value_or(answer_.pod->name), credentials_, answer_.copy_sets);
+      if (!read || !json) Lack(shards);
+      if (!read) notes.push_back(read.error().message);
+    }
+    if (!request.shards.empty() && answer_.copy_sets.empty()) notes.emplace_back("no copy of any shard was found");
     Record(request, Join(notes, "; "));
     return {};
   }
@@ -142,6 +154,7 @@ class Asker {
       reader.SetSelf(member.id);
       if (!member.id) member.problem = "gives no id: " + reader.Notes().back();
     }
+    if (request.cluster) answer_.cluster = reader.Text(*request.cluster);
     if (reader.Failure(reading.votes)) member.votes = false;
     if (!reading.leads.empty()) member.leads = !reader.Failure(reading.leads);
     if (const Problem fault = reader.Failure(reading.healthy))

@@ -6,6 +6,7 @@
 
 #include "common/api/application_profile.h"
 #include "common/profiles/credentials.h"
+#include "common/profiles/http/shard_sets.h"
 #include "common/profiles/report.h"
 
 // What one member replies to the requests of an ApplicationProfile.
@@ -31,6 +32,10 @@ struct HttpAnswer {
   std::optional<std::vector<ListEntry>> membership;
   Problem no_membership;              // why a request that should have brought it did not
   std::vector<ListEntry> complaints;  // the entries of its other lists that are not healthy
+  std::optional<std::string> cluster;
+  CopySets copy_sets;
+  bool lacks_shards = false;  // a request for them failed, or was left out
+  bool lacks_voters = false;
 };
 
 HttpAnswer AskOne(const api::HttpProbe& probe, const Members& members, const api::ReplicaGroup& group,

@@ -23,6 +23,7 @@ class Combiner {
       : facts_(facts), probe_(probe), credentials_(credentials), answers_(std::move(answers)) {}
 
   Report Combine() && {
+    ApplyShards();
     HttpAnswer* lister = Lister();
     const bool all_well =
         std::ranges::none_of(answers_, [](const HttpAnswer& each) { return each.member.problem.has_value(); });
@@ -38,13 +39,29 @@ class Combiner {
     for (HttpAnswer& answer : answers_) {
       if (answer.heard && !answer.member.id && lister == nullptr) answer.member.id = answer.pod->name;
       report_.heard = report_.heard || answer.heard;
-      if (answer.veto) report_.needs.push_back(rules::OwnWord(answer.pod->name, *answer.veto));
+      // One that has not joined a cluster yet may give a placeholder.
+      if (answer.cluster && !answer.member.problem) report_.cluster_id = answer.cluster;
+      if (answer.veto && !report_.knows_shards) report_.needs.push_back(rules::OwnWord(answer.pod->name, *answer.veto));
       report_.members[answer.pod->uid] = std::move(answer.member);
     }
     return std::move(report_);
   }
 
  private:
+  // Every member's word is taken, since the sets only add up.
+  void ApplyShards() {
+    std::map<std::string, std::string> pods;
+    CopySets sets;
+    for (HttpAnswer& answer : answers_) {
+      if (answer.heard) pods.emplace(answer.member.id.value_or(answer.pod->name), answer.pod->name);
+      sets.merge(answer.copy_sets);
+    }
+    report_.knows_shards =
+        NeedCopySets(facts_, pods, sets, report_) && std::ranges::none_of(answers_, &HttpAnswer::lacks_shards);
+    if (report_.knows_shards && std::ranges::any_of(answers_, &HttpAnswer::lacks_voters))
+      report_.needs.push_back(rules::OneAtATime("Ballast cannot read which of them vote"));
+  }
+
   bool ExpectsMembership() const {
     return std::ranges::any_of(probe_.requests, [&](const api::ProbeRequest& request) {
       return !(request.needs_login && !credentials_.HasLogin()) &&

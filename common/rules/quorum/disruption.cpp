@@ -137,6 +137,11 @@ std::optional<Reason> Margin::Unjudgeable(Leaving judged) const {
 }
 
 bool Margin::HasLastCopy(const Member& member, Leaving leaving) const {
+  const auto dies_out = [&](std::size_t need) {
+    const bool copies = needs_[need].kind == Need::Kind::kCopySet || needs_[need].kind == Need::Kind::kShard;
+    return copies && counting_[need] == CountingAmong(leaving, need);
+  };
+  if (std::ranges::any_of(NeedsWith(member), dies_out)) return true;
   return std::ranges::none_of(group_.members, [&](const Member& other) {
     return !other.claims.empty() && other.shard == member.shard && group_.Counts(other) &&
            std::ranges::count(leaving, &other) == 0;

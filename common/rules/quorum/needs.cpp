@@ -23,6 +23,8 @@ constexpr auto kTraits = std::to_array<NeedTraits>({
     {.reason = Reason::kMaxUnavailableReached, .paces = true},
     {.reason = Reason::kMaxUnavailableReached, .paces = true},
     {.reason = Reason::kQuorumWouldBeLost, .layout = true},
+    {.reason = Reason::kShardWouldBeLost, .layout = true},
+    {.reason = Reason::kShardWouldBeLost},
 });
 
 template <class Test>
@@ -33,7 +35,7 @@ int CountMembers(const Group& group, const Test& test) {
 // One need over all their members, which can spare only what the tightest of them can.
 Need Fold(std::span<const Need> needs) {
   std::set<std::string> names;
-  Need folded{.kind = Kind::kShard, .name = "the other shards", .spare = INT32_MAX};
+  Need folded{.kind = Kind::kOtherShards, .name = "the other shards", .spare = INT32_MAX};
   for (const Need& need : needs) {
     names.insert(need.members->begin(), need.members->end());
     folded.size += need.size - static_cast<int>(need.members->size());

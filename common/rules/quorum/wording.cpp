@@ -81,6 +81,11 @@ class Teller {
     switch (need.kind) {
       case kQuorum:
       case kAssumedQuorum:
+        if (need.members) {
+          return fmt::format(
+              "group {} would lose quorum: {} of the {} voters in {} would stay healthy and it needs {}{}",
+              group_.Key(), shortfall_.staying, need.size, need.name, need.Needed(), WayOut("Add one"));
+        }
         return fmt::format("group {} would lose quorum: {} of its {} would stay healthy and it needs {}{}",
                            group_.Key(), shortfall_.staying, Voters(tally_.voters),
                            std::min(need.Needed(), tally_.size - 1), WayOut());
@@ -93,6 +98,14 @@ class Teller {
                     : fmt::format("group {} would keep {} of the {} copies of {}, and needs {}", group_.Key(),
                                   shortfall_.staying, need.size, need.name, need.Needed())) +
                WayOut("Give each shard a replica");
+      case kCopySet:
+      case kOtherShards:
+        return fmt::format(
+            "group {} would keep {} of the {} copies of {}, and needs {}{}{}", group_.Key(), shortfall_.staying,
+            need.size, need.name, need.Needed(), WayOut("Give it more copies"),
+            others_.empty() && !scales_ && std::ssize(*need.members) < need.size
+                ? ". If the application has no room for the missing copies, add a member or ask for fewer"
+                : "");
       case kFailover:
         return fmt::format(
             "group {} would keep {} of its {} shards' primaries, and it takes a majority of them to promote a "
@@ -179,6 +192,16 @@ std::string Explain(const Group& group, const Shortfall& shortfall, Departure de
   if (group.unusable) return group.unusable->message;
   return Teller(group, shortfall, departure, leaving).Tell() +
          (departure == Departure::kDelete ? MendFirst(group, *shortfall.member) : "");
+}
+
+Problem OutageWithout(const Group& group, const Member& member) {
+  std::vector<std::string> causes;
+  for (const Need& need : group.needs) {
+    if (need.kind == Need::Kind::kCopySet && !need.why.empty() && Includes(need, member)) causes.push_back(need.why);
+  }
+  if (causes.empty()) return std::nullopt;
+  return fmt::format("part of group {} is unavailable while {} is away: {}", group.Key(), member.name,
+                     JoinSome(causes));
 }
 
 std::string DescribeUnavailable(const Group& group, Leaving except) {

@@ -223,6 +223,7 @@ spec:
                           type: object
                           properties:
                             id: *pointer
+                            cluster: *pointer
                             position: *pointer
                             votes: &votes {type: array, maxItems: 8, items: *check, description: It votes unless one of these fails.}
                             leads: &leads {type: array, maxItems: 8, items: *check, description: It leads if all of these hold.}
@@ -263,6 +264,55 @@ spec:
                               votes: *votes
                               leads: *leads
                               healthy: *healthy
+                        shards:
+                          description: Where the copies of each shard are. While that is known, it replaces mayStop and defaults.maxUnavailable.
+                          type: array
+                          maxItems: 2
+                          items:
+                            type: object
+                            properties:
+                              each:
+                                type: string
+                                maxLength: 256
+                                pattern: *pointerPattern
+                                description: The shards, where * stands for every item. The default is the whole reply.
+                              when: {type: array, maxItems: 4, items: *check, description: A shard is read only if these hold for it.}
+                              title:
+                                description: What messages call a shard, before its name. The default is "shard".
+                                type: string
+                                maxLength: 64
+                              name: *pointer
+                              copies:
+                                type: string
+                                maxLength: 256
+                                pattern: *pointerPattern
+                                description: The array or object of copies within a shard. The default is the shard itself.
+                              omitsSelf:
+                                description: The member that replied has a copy, but is not in the list.
+                                type: boolean
+                              member:
+                                type: string
+                                maxLength: 256
+                                pattern: *pointerPattern
+                                description: Within a copy, the id, name or address of the member that has it. The default is the copy itself.
+                              memberName:
+                                type: string
+                                maxLength: 256
+                                pattern: *pointerPattern
+                                description: Where the whole reply gives that member's name, with * in the place of its id.
+                              counts: {type: array, maxItems: 4, items: *check, description: A copy counts only if these hold for it.}
+                              minHealthy:
+                                description: How many of a shard's copies must stay, as Majority or a number. The default is 1.
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - rule: "type(self) == string ? self == 'Majority' : self >= 1"
+                                  message: must be Majority, or a number of 1 or more without quotes
+                              voters:
+                                description: These are no copies, but the members that elect the leader. A majority must stay.
+                                type: boolean
+                              fixed:
+                                description: Each member keeps one shard for good, so Ballast places and repairs by them.
+                                type: boolean
           status:
             description: Whether Ballast can use this profile.
             type: object

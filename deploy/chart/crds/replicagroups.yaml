@@ -279,7 +279,7 @@ spec:
                   type: object
                   required: [kind, size, needed]
                   properties:
-                    kind: {type: string, enum: [Quorum, AssumedQuorum, Successor, Shard, Failover, Objection, Copies, Caution, Limit, Writes]}
+                    kind: {type: string, enum: [Quorum, AssumedQuorum, Successor, Shard, Failover, Objection, Copies, Caution, Limit, Writes, CopySet, OtherShards]}
                     name: {type: string}
                     members: {type: array, items: {type: string}, description: Those that count. Absent for all the voters.}
                     size: {type: integer, description: How many it has when all is well.}

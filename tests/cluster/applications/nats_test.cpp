@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tests/cluster/applications/application_test.h"
 
 namespace ballast::lab {
@@ -21,15 +23,18 @@ class RealNatsTest : public ApplicationTest {
     return Request(member, "orders", "x").find(R"("seq":)") != std::string::npos;
   }
 
-  void StartNats(const std::string& jetstream) {
-    Start("nats:2-alpine", [=, this](int member, const Folder& volume) {
-      // The chart can put a prefix before the pod's name.
-      const std::string settings = fmt::format(
-          "server_name: east-{1}\nlisten: {0}:4222\nhttp: {0}:8222\n{2}\n"
-          "cluster {{name: lab, listen: {0}:6222, routes: [{3}]}}\n",
-          Ip(member), Pod(member), fmt::format(fmt::runtime(jetstream), volume.Path()), ForEach("nats://{0}:6222"));
-      return std::vector{Command{{"nats-server", "-c", volume.Write("nats.conf", settings)}}};
-    });
+  void StartNats(const std::string& jetstream, int members = 3) {
+    Start(
+        "nats:2-alpine",
+        [=, this](int member, const Folder& volume) {
+          // The chart can put a prefix before the pod's name.
+          const std::string settings = fmt::format(
+              "server_name: east-{1}\nlisten: {0}:4222\nhttp: {0}:8222\n{2}\n"
+              "cluster {{name: lab, listen: {0}:6222, routes: [{3}]}}\n",
+              Ip(member), Pod(member), fmt::format(fmt::runtime(jetstream), volume.Path()), ForEach("nats://{0}:6222"));
+          return std::vector{Command{{"nats-server", "-c", volume.Write("nats.conf", settings)}}};
+        },
+        members);
   }
 };
 
@@ -41,6 +46,30 @@ TEST_F(RealNatsTest, ThePeersOfABrokenMemberStayUntilItHasCaughtUp) {
     return TakesAWrite(0);
   });
   SurvivesFaultsAndADrain("nats");
+}
+
+TEST_F(RealNatsTest, OfFiveServersTwoGoTogetherUnlessTheyShareAStream) {
+  StartNats("jetstream {{store_dir: '{}'}}", 5);
+  AwaitWhole("nats");
+  std::vector<std::string> copies;
+  Await("the stream's copies", [&] {
+    Request(0, "$JS.API.STREAM.CREATE.orders", R"({"name":"orders","subjects":["orders"],"num_replicas":3})");
+    for (const api::Need& need : Group().status.needs) {
+      if (need.name == "the stream orders") copies = need.members.value();
+    }
+    return copies.size() == 3;
+  });
+  std::vector<int> others;
+  for (int member = 0; member < size; ++member) {
+    Annotate(kube::kPods, Pod(member), kLingerAnnotation, "true");
+    if (std::ranges::count(copies, Pod(member)) == 0) others.push_back(member);
+  }
+  Await("a copy to go", [&] { return static_cast<bool>(Evict(copies[0])); });
+  AwaitRefused(copies[1].back() - '0', "1 of the 3 copies of the stream orders");
+  Await("a server with no copy to go too", [&] { return static_cast<bool>(Evict(Pod(others[0]))); });
+  // A pod that lingers keeps its server.
+  for (const int member : {copies[0].back() - '0', others[0]}) Killed().cause(member);
+  Await("a write", [&] { return TakesAWrite(others[1]); });
 }
 
 TEST_F(RealNatsTest, WithoutJetStreamItGoesByReadiness) {

@@ -1,4 +1,4 @@
-add_dependencies(${target} ballast-extender)
+add_dependencies(${target} ballast-extender kubectl-ballast)
 target_sources(${target} PRIVATE cluster/primary/primary_test.cpp cluster/applications/application_test.cpp
                                  cluster/applications/key_value_test.cpp cluster/applications/servers.cpp)
 target_link_libraries(${target} PRIVATE PkgConfig::mongoc)
