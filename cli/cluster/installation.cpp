@@ -33,6 +33,7 @@ Result<std::optional<Webhook>> FindWebhook(const kube::Client& api, const std::s
   const auto listed = api.List({kind}, [&](JsonView json) {
     if (const JsonView hook = json["webhooks"].Find("name", name + ".ballast.dev")) {
       found = Webhook{json["metadata"]["name"].String(), hook["failurePolicy"].Text() == "Fail"};
+      found->ns = hook["clientConfig"]["service"]["namespace"].Text("ballast-system");
       for (const JsonView rule : hook["rules"].Items())
         found->sees_updates |= std::ranges::count(rule["operations"].Texts(), "UPDATE") > 0;
     }

@@ -27,6 +27,7 @@ struct Webhook {
   std::string configuration;
   bool fails_closed = false;
   bool sees_updates = false;
+  std::string ns;  // of its Service; the manual's if it has none
 };
 
 // `name` is such as pod or eviction. Nothing when it is not registered.

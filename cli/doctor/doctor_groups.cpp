@@ -4,6 +4,7 @@
 
 #include "cli/checks/findings.h"
 #include "cli/checks/full_volumes.h"
+#include "cli/checks/probe_access.h"
 #include "cli/cluster/assume.h"
 #include "cli/doctor/doctor_checks.h"
 #include "common/api/names.h"
@@ -106,6 +107,7 @@ void ExamineGroups(const ClusterView& cluster, const std::string& ns, Findings& 
   for (const GroupView& view : views) {
     const std::size_t before = findings.size();
     std::ranges::move(GroupFindings(cluster, view), std::back_inserter(findings));
+    OfferAccess(cluster, view, findings);
     ExamineMembers(cluster, view, priorities, findings);
     for (const rules::Member& member : view.group.members)
       std::ranges::move(volumes.Of(view.group, member), std::back_inserter(findings));
