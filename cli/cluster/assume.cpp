@@ -149,7 +149,9 @@ std::string GuessBehind(const GroupView& view) {
   const api::ClassPtr& scheduling_class = view.group.scheduling_class;
   if (view.group.GoesByGuess() || (view.assumed && profiles::NeedsAnswers(view.facts)))
     return fmt::format("it looks like {}, but its members have not said who votes", spec.profile);
-  if (!view.assumed || view.facts.operator_object || (scheduling_class && scheduling_class->min_healthy)) return "";
+  const bool known = view.facts.pod_sets.empty() ? view.facts.operator_object != nullptr
+                                                 : view.facts.needs != profiles::Needs::kUnknown;
+  if (!view.assumed || known || (scheduling_class && scheduling_class->min_healthy)) return "";
   return "its pods are taken to vote by majority, and a Ready one to be healthy";
 }
 

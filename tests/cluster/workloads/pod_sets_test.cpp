@@ -68,6 +68,31 @@ TEST_F(PodSetsTest, StrimzisPoolsArePlacedAndRolledAsOneCluster) {
   });
 }
 
+TEST_F(PodSetsTest, AMissingPodOfKubeBlocksOrKruiseKeepsItsPeersUntilTheSetStops) {
+  LabelNamespace();
+  for (const kube::Resource& kind : {kube::Resource{"workloads.kubeblocks.io/v1", "instancesets", "InstanceSet"},
+                                     kube::Resource{"apps.kruise.io/v1beta1", "statefulsets", "StatefulSet"}}) {
+    const std::string name(kind.plural);
+    Define(kind);
+    AddOwner(kind, name, "replicas: 3, selector: {matchLabels: {app: db}}");
+    // The extender takes a moment to notice a new CRD.
+    AwaitGroup(name);
+    for (const int ordinal : {0, 1}) {
+      Apply(
+          fmt::format("{{apiVersion: v1, kind: Pod, metadata: {{name: {0}-{1}, labels: {{app: db}}, ownerReferences: "
+                      "[{{apiVersion: "
+                      "{2}, kind: {3}, name: {0}, uid: {4}, controller: true}}]}}, spec: {{containers: [{{name: db, "
+                      "image: none}}]}}}}",
+                      name, ordinal, kind.api_version, kind.kind, Get(kind, name)["metadata"]["uid"].Text()));
+    }
+    AwaitHealthy(name, 2);
+    EXPECT_THAT(Evict(name + "-0"), IsRefusedFor("QuorumWouldBeLost"));
+    EXPECT_THAT(TryDelete(name + "-0"), IsRefusedFor("QuorumWouldBeLost"));
+    Patch(kind, name, "spec: {replicas: 0}");
+    for (const char* ordinal : {"-0", "-1"}) EXPECT_THAT(TryDelete(name + ordinal), IsAllowed());
+  }
+}
+
 TEST_F(PodSetsTest, RooksMonitorsAreSpreadAndRecreatedOneAtATime) {
   constexpr kube::Resource kClusters{"ceph.rook.io/v1", "cephclusters", "CephCluster"};
   Define(kClusters);
