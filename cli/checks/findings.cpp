@@ -162,6 +162,10 @@ Findings GroupFindings(const ClusterView& cluster, const GroupView& view) {
   if (const api::Condition* told = view.facts.group->FindCondition(rules::kConfirmedCondition);
       told != nullptr && group.GoesByGuess())
     findings.push_back({Level::kWarning, told->reason, group.Key(), told->message});
+  for (const rules::Member& member : group.members) {
+    if (Problem outage = rules::OutageWithout(group, member))
+      findings.push_back({Level::kWarning, "NoSpareCopy", group.Key(), *std::move(outage), "give it more copies"});
+  }
   if (!view.facts.stored) return findings;
   if (!Reported(*view.facts.group)) {
     findings.push_back({Level::kWarning, "NotReported", group.Key(),

@@ -6,6 +6,7 @@
 
 #include "cli/checks/findings.h"
 #include "cli/checks/fleet.h"
+#include "cli/checks/probe_access.h"
 #include "cli/cluster/assume.h"
 #include "cli/doctor/doctor_checks.h"
 #include "common/api/names.h"
@@ -88,6 +89,7 @@ void ExamineGroups(const ClusterView& cluster, const std::string& ns, Findings& 
     if (!view.assumed || view.control_plane) sound[view.group.Key()] = true;
     if (auto exposure = view.assumed ? std::nullopt : Exposure(view.group, priorities))
       fleet->findings.push_back(*std::move(exposure));
+    if (!view.assumed) OfferAccess(cluster, view, fleet->findings);
   }
   for (Finding& finding : fleet->findings) {
     const auto group = sound.find(finding.group);
