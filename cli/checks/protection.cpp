@@ -2,6 +2,7 @@
 
 #include "cli/checks/checks.h"
 #include "common/profiles/profile.h"
+#include "common/rules/primary/switchover.h"
 
 namespace ballast::cli {
 namespace {
@@ -19,11 +20,7 @@ Cover CoverOfPrimary(const GroupView& view, bool drains_guarded) {
   const rules::Group& group = view.group;
   if (group.Primary() == nullptr || group.members.size() < 2) return Cover::kNotNeeded;
   if (view.facts.group->spec.profile == "cnpg") return Cover::kOperator;
-  const api::SwitchoverPolicy policy =
-      group.PrimaryPolicy() != nullptr ? group.PrimaryPolicy()->switchover : api::SwitchoverPolicy();
-  const bool asks_application = view.facts.profile != nullptr && view.facts.profile->promote.request;
-  const bool moves = drains_guarded && !view.stale && !group.GoesByGuess() && !group.paused_by && policy.before_drain &&
-                     (asks_application || (view.facts.operator_object && policy.enabled));
+  const bool moves = drains_guarded && !view.stale && !rules::NoSwitchover(group);
   return moves ? Cover::kBallast : Cover::kNothing;
 }
 

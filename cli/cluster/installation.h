@@ -10,8 +10,6 @@
 // Finds Ballast's own parts, whatever the release is called and wherever it is.
 namespace ballast::cli {
 
-// With the value "true" on a namespace, the chart's validating webhooks leave it alone.
-inline constexpr std::string_view kSuspendedLabel = "ballast.dev/suspended";
 
 struct OwnPod : kube::Pod {
   std::string component;  // extender, agent or guard

@@ -37,9 +37,9 @@ void Store(std::string_view metric, std::string_view labels, double value, Claim
   if (metric == "unmeasurable") note("not measurable (" + Label(labels, "reason") + ")");
   if (metric == "shared") note("figures of a shared filesystem");
   if (metric == "cannot_grow") note("nearly full and cannot grow");
-  if (metric.starts_with("time_until_") && value < 1e12) {
-    claim.until_full = std::min(claim.until_full.value_or(Duration::max()), Duration(std::chrono::seconds(whole)));
-  }
+  if (!metric.starts_with("time_until_") || value >= 1e9) return;
+  std::optional<Duration>& left = metric == "time_until_limit_seconds" ? claim.until_limit : claim.until_full;
+  left = std::min(left.value_or(Duration::max()), Duration(std::chrono::seconds(whole)));
 }
 
 }  // namespace

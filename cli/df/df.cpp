@@ -12,9 +12,14 @@
 namespace ballast::cli {
 namespace {
 
-Result<Exit> RunDf(Session& session) {
-  const auto report = VolumeUsage(session.View(), session.NamespaceOrContexts());
+constexpr std::string_view kNotMounted = "not mounted";
+constexpr std::string_view kBlockDevice = "a block device";
+
+Result<Exit> RunDf(const DfOptions& options, Session& session) {
+  if (options.limit_within_days < 0) return Error{"--limit-within-days cannot be negative"};
+  auto report = VolumeUsage(session.View(), session.NamespaceOrContexts());
   if (!report) return report.error();
+  Arrange(options, report->claims);
   Result<Exit> exit = session.Print(*report, report->errors.empty() ? Exit::kDone : Exit::kFailed);
   for (const std::string& error : report->errors) session.Note(error);
   return exit;
@@ -23,7 +28,26 @@ Result<Exit> RunDf(Session& session) {
 }  // namespace
 
 Subcommand DfCommand() {
-  return {"df", "Claims with their use, inodes, time until full and limit", [](Flags& /*none*/) {}, RunDf};
+  return MakeCommand("df", "PVCs with their use, inodes, and the time until they are full or at their limit", RunDf);
+}
+
+void DfOptions::Declare(Flags& flags) {
+  flags.AddChoice("--sort-by", sort_by, {"name", "use", "full", "limit"}, "The column to sort by, most pressing first");
+  flags.Add("--limit-within-days", limit_within_days, "Only the PVCs that are full at their limit within so many days");
+}
+
+void Arrange(const DfOptions& options, std::vector<ClaimRow>& claims) {
+  std::erase_if(claims, [&](const ClaimRow& claim) {
+    const bool unknown = !claim.capacity && claim.note != kNotMounted && claim.note != kBlockDevice;
+    const bool due = claim.until_limit && *claim.until_limit / 1s <= std::int64_t{options.limit_within_days} * 86400;
+    return options.limit_within_days > 0 && !unknown && !due;
+  });
+  using enum DfOptions::Order;
+  std::ranges::stable_sort(claims, {}, [&](const ClaimRow& claim) -> std::int64_t {
+    if (options.sort_by == kName) return 0;
+    if (options.sort_by == kUse) return -claim.PercentUsed().value_or(-1);
+    return (options.sort_by == kFull ? claim.until_full : claim.until_limit).value_or(Duration::max()).count();
+  });
 }
 
 Result<UsageReport> VolumeUsage(const ClusterView& cluster, const std::string& ns) {
@@ -57,9 +81,9 @@ Result<UsageReport> VolumeUsage(const ClusterView& cluster, const std::string& n
     if (row.capacity || !row.note.empty()) return;
     const std::set<std::string>& nodes = nodes_of_claim[claim.Key()];
     if (json["spec"]["volumeMode"].Text() == "Block") {
-      row.note = "a block device";
+      row.note = kBlockDevice;
     } else {
-      row.note = nodes.empty() ? "not mounted" : silence[*nodes.begin()];
+      row.note = nodes.empty() ? std::string(kNotMounted) : silence[*nodes.begin()];
     }
   });
   return report;

@@ -6,7 +6,6 @@
 
 #include "cli/checks/drain_limits.h"
 #include "cli/cluster/assume.h"
-#include "cli/cluster/eviction.h"
 #include "cli/cluster/installation.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
@@ -46,6 +45,17 @@ void RecordRefusal(const kube::Pod& pod, const gate::GroupRefusal& each, Problem
         row, Verdict::kUnsafe, reason,
         fmt::format("it would be evicted, because {}. Otherwise Ballast would say: {}", *bypass, each.refusal.message));
   }
+}
+
+void ForetellPrimary(const kube::Pod& pod, const rules::Group& group, EvictionRow& row) {
+  const rules::Member* member = group.FindPod(pod.uid);
+  if (member == nullptr || !member->primary || group.members.size() < 2 || row.verdict != Verdict::kAllowed) return;
+  // An operator may move its own primary.
+  if (group.run_by_operator || row.reason == Name(rules::Reason::kSwitchoverInProgress)) return;
+  if (row.reason.empty()) row.reason = "WillFailOver";
+  row.message =
+      fmt::format("it is the primary of group {}, and gets no switchover, so the application will fail over{}{}",
+                  group.Key(), row.message.empty() ? "" : "; ", row.message);
 }
 
 void Spend(const kube::Pod& pod, std::vector<kube::BudgetPtr>& budgets) {
@@ -117,30 +127,6 @@ std::string DrainSimulation::GuardStates(const kube::Pod& guard) {
                          Join(states, " | "));
 }
 
-void DrainSimulation::ForetellPrimary(const kube::Pod& pod, const rules::Group& group, EvictionRow& row) const {
-  const rules::Member* member = group.FindPod(pod.uid);
-  if (member == nullptr || !member->primary || group.members.size() < 2 || row.verdict != Verdict::kAllowed) return;
-  if (row.reason == Name(rules::Reason::kSwitchoverInProgress)) {
-    // Whether this version of the application has a switchover is known only to the extender, which asks the members.
-    const Status answer = group.probe ? TryEviction(cluster_.Api(), pod) : Status();
-    if (!group.probe || RefusedFor(answer, rules::Reason::kSwitchoverInProgress)) return;
-    if (!answer) {
-      row.message = fmt::format(
-          "it is the primary of group {}. Ballast moves it first if the application has a safe switchover, and "
-          "otherwise it will fail over. A dry run of its eviction would tell, but that failed: {}",
-          group.Key(), answer.error().message);
-      return;
-    }
-    row.reason = row.message = "";
-  }
-  // An operator may move its own primary.
-  if (group.run_by_operator) return;
-  if (row.reason.empty()) row.reason = "WillFailOver";
-  row.message =
-      fmt::format("it is the primary of group {}, and gets no switchover, so the application will fail over{}{}",
-                  group.Key(), row.message.empty() ? "" : "; ", row.message);
-}
-
 std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   EvictionRow row{pod->node, pod->ns, pod->name};
   Problem bypass = Bypass(pod->ns);
@@ -159,6 +145,11 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   }
   std::vector<rules::Group> groups(views.size());
   std::ranges::transform(views, groups.begin(), [](GroupView& view) { return std::move(view.group); });
+  for (rules::Group& group : groups) {
+    for (rules::Member& member : group.members) {
+      if (const auto node = member.node ? nodes_->Find(member.node->name) : std::nullopt) member.node = nodes_->Nodes()[*node];
+    }
+  }
   const gate::Disruption eviction{gate::Disruption::Kind::kEviction, {{pod->ns, pod->name, pod->uid}}, true};
   const gate::Verdict verdict =
       gate::Judge(eviction, groups, {{}, nodes_, cluster_.VolumesIn(pod->ns), &evicted_}, cluster_.Now());

@@ -27,7 +27,6 @@ class DrainSimulation {
   std::vector<GroupView> AssumedGroupsOf(const kube::Pod& pod);
   std::vector<kube::BudgetPtr>& BudgetsOf(const std::string& ns);
   std::string GuardStates(const kube::Pod& guard);
-  void ForetellPrimary(const kube::Pod& pod, const rules::Group& group, EvictionRow& row) const;
 
   const ClusterView& cluster_;
   std::shared_ptr<const rules::Topology> nodes_;

@@ -78,6 +78,7 @@ Json Encode(const ClaimRow& claim) {
   if (claim.inodes) json["inodes"] = *claim.inodes;
   if (claim.inodes_used) json["inodesUsed"] = *claim.inodes_used;
   if (claim.until_full) json["secondsUntilFull"] = Seconds(*claim.until_full);
+  if (claim.until_limit) json["secondsUntilLimit"] = Seconds(*claim.until_limit);
   Set(json, "resizeState", claim.resize_state);
   Set(json, "note", claim.note);
   return json;

@@ -215,9 +215,9 @@ void Show(const UsageReport& report, Page& page) {
   for (const ClaimRow& claim : report.claims) {
     rows.push_back({claim.ns, claim.name, Size(claim.capacity), Size(claim.used), Size(claim.available),
                     Share(claim.PercentOfBytes()), Share(claim.PercentOfInodes()), TimeLeft(claim.until_full),
-                    Size(claim.limit), claim.resize_state, claim.note});
+                    Size(claim.limit), TimeLeft(claim.until_limit), claim.resize_state, claim.note});
   }
-  page.Table({"NAMESPACE", "CLAIM", "SIZE", "USED", "AVAIL", "USE%", "INODES%", "FULL IN", "LIMIT", "RESIZE", "NOTE"},
+  page.Table({"NAMESPACE", "CLAIM", "SIZE", "USED", "AVAIL", "USE%", "INODES%", "FULL IN", "LIMIT", "LIMIT IN", "RESIZE", "NOTE"},
              rows);
 }
 

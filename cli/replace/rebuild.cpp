@@ -12,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/rules/primary/switchover.h"
 #include "common/rules/quorum/root_cause.h"
 
 namespace ballast::cli {
@@ -115,9 +116,10 @@ Problem Rebuild::Prepare(const ClusterView& cluster, const Found& found, api::Re
   }
   // This also puts it to the pod's budget. That its old volumes leave it no way back is the point.
   const Status tried = TryEviction(cluster.Api(), *member.pod);
-  if (member.primary && RefusedFor(tried, rules::Reason::kSwitchoverInProgress)) return std::nullopt;
-  if (!tried && !RefusedFor(tried, rules::Reason::kNoWayBack)) return tried.error().message;
-  return member.primary ? Problem(kNoSwitchover) : std::nullopt;
+  if (!tried && !RefusedFor(tried, rules::Reason::kNoWayBack) && !RefusedFor(tried, rules::Reason::kSwitchoverInProgress))
+    return tried.error().message;
+  const Problem stays = member.primary ? rules::NoSwitchover(group) : std::nullopt;
+  return stays ? Problem(fmt::format("{} ({})", kNoSwitchover, *stays)) : std::nullopt;
 }
 
 Rebuild::Outlook Rebuild::Foresee(const ClusterView& cluster) const {
@@ -177,7 +179,14 @@ Result<Obstacles> Rebuild::Discard(const ClusterView& cluster, const Found& foun
   // A deleted claim stays for as long as a pod that has a node uses it.
   const bool in_use = member.pod && !member.pod->node.empty() && !member.pod->deleting;
   if (standing.empty() && !in_use) return Obstacles{fmt::format("the old claims of {} are being removed", member_)};
-  if (member.primary) return HandOver(cluster, member);
+  if (member.primary) {
+    Result<Obstacles> outcome = HandOver(cluster, member);
+    // While it has all its claims, nothing has happened that a later run would have to finish.
+    if (gave_up_ && standing.size() == found.record->claims.size()) {
+      if (const Status ended = WriteRecord(cluster.Api(), *member.stateful_set, nullptr); !ended) return ended.error();
+    }
+    return outcome;
+  }
   if (const Problem why = DataMustStay(found.view.group, member)) return Obstacles{*why};
   if (const Problem why = AnswersMayBeStale(cluster, ns_)) return Obstacles{*why};
 
@@ -244,9 +253,7 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
     if (const auto other = api::ReplacementOn(*set)) return Obstacles{other->member + " is still being replaced"};
   }
   api::Replacement replacement;
-  const Problem why = Prepare(cluster, *found, replacement);
-  if (member.primary && (!why || why == kNoSwitchover)) return HandOver(cluster, member);
-  if (why) return Obstacles{fmt::format("{}: {}", member_, *why)};
+  if (const Problem why = Prepare(cluster, *found, replacement)) return Obstacles{fmt::format("{}: {}", member_, *why)};
   if (const Status begun = WriteRecord(cluster.Api(), *member.stateful_set, api::ReplacementJson(replacement)); !begun)
     return begun.error();
   return Obstacles{fmt::format("the peers of {} are checked once more", member_)};

@@ -132,7 +132,8 @@ class SpecReader {
             .name = OptionalPointer(json, "name", at),
             .address = OptionalPointer(json, "address", at),
             .first_id = ParseCount(json["firstId"]),
-            .entry = ReadMember(json, at)};
+            .entry = ReadMember(json, at),
+            .changes_at_restart = json["static"].IsTrue()};
   }
 
   ShardReading ReadShards(JsonView json, const std::string& at) {
@@ -186,6 +187,11 @@ class SpecReader {
     Require(!probe.requests.empty() && !probe.requests[0].to_leader && !probe.requests[0].needs_login &&
                 !probe.requests[0].optional,
             at + ".requests", "must begin with one that goes to every member, and is never left out");
+    if (const JsonView step = json["stepDown"]) {
+      probe.step_down = {step["path"].String(), step["needsLogin"].IsTrue()};
+      Require(IsRequestTarget(probe.step_down->path), at + ".stepDown.path",
+              "must start with one /, and hold only printable ASCII");
+    }
     RequireCoherence(probe, at);
     return probe;
   }

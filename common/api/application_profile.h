@@ -62,6 +62,7 @@ struct ListReading {
   std::optional<Pointer> address;
   std::optional<int> first_id;
   MemberReading entry;
+  bool changes_at_restart = false;
 
   bool operator==(const ListReading&) const = default;
 };
@@ -111,12 +112,21 @@ struct LoginKeys {
   bool operator==(const LoginKeys&) const = default;
 };
 
+// A POST after which the leader hands over to a member of its own choice.
+struct StepDown {
+  std::string path;
+  bool needs_login = false;
+
+  bool operator==(const StepDown&) const = default;
+};
+
 struct HttpProbe {
   int port = 0;
   bool https = false;
   std::vector<LoginKeys> logins;
   std::optional<int> max_lag;
   std::vector<ProbeRequest> requests;
+  std::optional<StepDown> step_down;
 
   bool operator==(const HttpProbe&) const = default;
 };

@@ -58,6 +58,7 @@ QuorumStatus ParseQuorumStatus(JsonView json) {
                       ParseCount(json["disruptionsAllowed"]).value_or(0),
                       ParseCount(json["maxPerDomain"]).value_or(0),
                       json["primary"].String()};
+  status.no_switchover = json["noSwitchover"].String();
   const std::vector<JsonView> members = json["members"].Items();
   status.members.reserve(members.size());
   for (const JsonView item : members) {
@@ -221,6 +222,7 @@ std::string StatusPatch(const kube::Object& object, const StatusChange& change) 
               {"members", EncodeList(quorum->members)},
               {"needs", EncodeList(quorum->needs)},
               {"answeredAs", OrNull(quorum->answered_as)},
+              {"noSwitchover", OrNull(quorum->no_switchover)},
               {"observedAt", FormatTime(quorum->observed_at)}};
   }
   if (change.holds) status["holds"] = EncodeList(*change.holds);

@@ -217,6 +217,7 @@ rules::Group AssessStored(const Facts& facts) {
   }
   group.unknown.reset();
   group.actual_voters = status.voters;
+  if (!status.no_switchover.empty()) group.handover.unsupported = status.no_switchover;
   group.min_healthy = {status.needs.front().Needed()};
   group.assumed = status.needs.front().kind == rules::Need::Kind::kAssumedQuorum;
   group.needs.assign(status.needs.begin() + 1, status.needs.end());

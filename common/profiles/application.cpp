@@ -31,8 +31,16 @@ void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules:
     std::erase_if(reading.needs,
                   [](const rules::Need& need) { return need.kind == rules::Need::Kind::kCopySet && need.why.empty(); });
   }
-  reading.handover.unsupported =
-      spec.no_switchover.empty() ? "an ApplicationProfile has no way to move a primary" : spec.no_switchover;
+  reading.static_members = spec.probe && std::ranges::any_of(spec.probe->requests, [](const auto& request) {
+    return std::ranges::any_of(request.lists, &api::ListReading::changes_at_restart);
+  });
+  reading.handover.steps_down = spec.probe && spec.probe->step_down;
+  if (!reading.handover.steps_down) {
+    reading.handover.unsupported =
+        spec.no_switchover.empty() ? "its ApplicationProfile has no stepDown" : spec.no_switchover;
+  } else if (spec.probe->step_down->needs_login && facts.group->spec.probe.secret_name.empty()) {
+    reading.handover.unsupported = "its step-down needs a login. Name a Secret in spec.probe.secretName";
+  }
 }
 
 Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
@@ -55,11 +63,15 @@ Probe ProbeOf(const std::string& name, const SpecPtr& spec) {
 }
 
 Profile ProfileFrom(const std::string& name, const api::ApplicationSpec& spec) {
-  return {name,
-          {.ways = spec.recognise},
-          ProbeOf(name, std::make_shared<const api::ApplicationSpec>(spec)),
-          {},
-          spec.quorum.one_domain_at_a_time};
+  const auto kept = std::make_shared<const api::ApplicationSpec>(spec);
+  Profile profile{name, {.ways = spec.recognise}, ProbeOf(name, kept), {}, spec.quorum.one_domain_at_a_time};
+  if (spec.probe && spec.probe->step_down) {
+    profile.promote.request = [kept](const Facts& facts, const Members& members, const rules::Member& from,
+                                     const rules::Member& /*to*/) {
+      return StepDownOverHttp(*kept->probe, facts, members, *from.pod);
+    };
+  }
+  return profile;
 }
 
 }  // namespace

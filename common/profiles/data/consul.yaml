@@ -6,12 +6,13 @@ spec:
   recognise:
   - images: [consul, consul-enterprise]
   - podLabels: {app: consul, component: server}
-  noSwitchover: only later versions of Consul can transfer the leadership, and Ballast has been tested with none of them
   probe:
     port: 8500
     # With ACLs, the token needs operator:read.
     logins:
     - tokenKey: token
+    # From Consul 1.15. With ACLs, the token needs operator:write for this.
+    stepDown: {path: /v1/operator/raft/transfer-leader}
     requests:
     - path: /v1/status/leader
       expect:

@@ -7,7 +7,6 @@ spec:
   - images: [vault, vault-enterprise, openbao, openbao-ubi]
   - podLabels: {app.kubernetes.io/name: vault, component: server}
   - podLabels: {app.kubernetes.io/name: openbao, component: server}
-  noSwitchover: Vault's leader can step down, but cannot choose its successor
   probe:
     port: 8200
     logins:
@@ -16,6 +15,8 @@ spec:
     - tokenKey: root-token
     # Autopilot's own limit.
     maxLag: 1000
+    # The token needs "update" and "sudo" on this path.
+    stepDown: {path: /v1/sys/step-down, needsLogin: true}
     requests:
     - path: /v1/sys/health
       statuses: [200, 429, 472, 473, 474, 501, 503, 530]
@@ -32,7 +33,7 @@ spec:
         position: /raft_applied_index
         healthy:
         - {field: /leader_address, operator: NotIn, values: [""], message: it knows no active server}
-    # Only this tells who votes. The token needs "read" on this path and nothing more.
+    # Only this tells who votes. The token needs "read" on this path.
     - path: /v1/sys/storage/raft/autopilot/state
       to: Leader
       needsLogin: true

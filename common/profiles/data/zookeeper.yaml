@@ -26,4 +26,5 @@ spec:
       lists:
       - entries: /current_config
         membership: true
+        static: true
         address: /server_addresses/0

@@ -195,4 +195,23 @@ Report AskOverHttp(const api::HttpProbe& probe, const Facts& facts, const Member
   });
 }
 
+rules::SwitchoverReply StepDownOverHttp(const api::HttpProbe& probe, const Facts& facts, const Members& members,
+                                        const kube::Pod& leader) {
+  using Kind = rules::SwitchoverReply::Kind;
+  // A follower would pass it on, and so unseat the new leader too.
+  const Report report = AskOverHttp(probe, facts, members);
+  const auto answer = report.members.find(leader.uid);
+  if (answer == report.members.end() || !answer->second.leads) return {Kind::kRefused, "it no longer leads"};
+  const auto credentials = Credentials::Of(*facts.group, members, probe.logins);
+  if (!credentials) return {Kind::kRefused, credentials.error().message};
+  const auto response =
+      credentials->Send(members, *facts.group, leader, {probe.port, probe.https},
+                        {.method = "POST", .target = probe.step_down->path, .timeout = 10s}, probe.step_down->needs_login);
+  if (!response) return {Kind::kUnclear, response.error().message};
+  if (response->status / 100 == 2) return {};
+  // A version that lacks the path is as final as a login that lacks the right.
+  return {response->status / 100 == 4 ? Kind::kDenied : Kind::kUnclear,
+          fmt::format("POST {} was answered with {}", probe.step_down->path, response->status)};
+}
+
 }  // namespace ballast::profiles

@@ -42,9 +42,9 @@ Wait Immobile(const Topology& topology, const std::optional<Move>& but_for_volum
         "tolerations, and the cap. Add such a node"};
   }
   const Move& move = *but_for_volumes;
-  return {kPinned, fmt::format("{} would be better on {}, but its volume pins it ({}), and Ballast never deletes a "
-                               "claim. Use the application's own way to replace a member, after a backup",
-                               move.member, topology.At(move.to).name, Join(move.pinned_by))};
+  return {kPinned, fmt::format("{} would be better on {}, but its volume pins it ({}), and a repair never deletes a "
+                               "claim. To rebuild it from its peers, run kubectl ballast replace {}",
+                               move.member, topology.At(move.to).name, Join(move.pinned_by), move.member)};
 }
 
 // Why no member moves now. `since` starts the window, and is none while repairs are only reported.

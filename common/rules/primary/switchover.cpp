@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/replacement.h"
 #include "common/rules/primary/primary.h"
 
 namespace ballast::rules {
@@ -35,10 +36,7 @@ bool CouldFollow(const Member& leader, const Member& other) {
 
 // Why no switchover will be tried.
 Problem Hopeless(const Group& group, const Member& member) {
-  if (group.handover.unsupported) return group.handover.unsupported;
-  if (!MovesBeforeRemoval(group)) return "its class does not let Ballast move it (switchoverPolicy)";
-  if (group.paused_by) return fmt::format("{} has the annotation {}", *group.paused_by, api::kPauseAnnotation);
-  if (group.switchover.reversals >= kMostReversals) return "its switchovers keep being undone";
+  if (Problem why = NoSwitchover(group)) return why;
   if (!IsDueForRemoval(member)) return "its node is not cordoned. Cordon it, and try again";
   const auto stands_by = [&](const Member& other) {
     return CouldFollow(member, other) && other.node && !other.node->leaving && !other.Down();
@@ -54,8 +52,18 @@ bool MovesBeforeRemoval(const Group& group) {
   return policy.before_drain && (policy.enabled || !group.handover.by_operator);
 }
 
+Problem NoSwitchover(const Group& group) {
+  if (group.handover.unsupported) return group.handover.unsupported;
+  if (!MovesBeforeRemoval(group)) return "its class does not let Ballast move it (switchoverPolicy)";
+  if (group.paused_by) return fmt::format("{} has the annotation {}", *group.paused_by, api::kPauseAnnotation);
+  if (group.switchover.reversals >= kMostReversals) return "its switchovers keep being undone";
+  return std::nullopt;
+}
+
 bool IsDueForRemoval(const Member& member) {
-  return (member.node && (member.node->draining || member.node->outdated)) || RollsOut(member);
+  if ((member.node && (member.node->draining || member.node->outdated)) || RollsOut(member)) return true;
+  const auto replacement = member.stateful_set ? api::ReplacementOn(*member.stateful_set) : std::nullopt;
+  return replacement && replacement->member == member.name;
 }
 
 bool DrainIsRequested(const Group& group, const Member& member) {

@@ -22,8 +22,10 @@ struct SwitchoverReply {
   std::string message;
 };
 
-// Whether Ballast moves this group's primary before a drain or a rollout removes it.
+// Whether its class lets Ballast move this group's primary before a drain or a rollout removes it.
 bool MovesBeforeRemoval(const Group& group);
+// Why Ballast would not do so, whatever state the members are in.
+Problem NoSwitchover(const Group& group);
 // Whether the API server itself shows a cause to remove the member. Anybody can call a webhook, so a call alone starts
 // no switchover.
 bool IsDueForRemoval(const Member& member);

@@ -111,6 +111,7 @@ struct Reading {
   Objection unusable;                // the group or its class cannot be read, so nothing can be judged
   Problem unknown;                   // why its members' health cannot be known now; placement does not need it
   bool stopping = false;             // its operator or its one workload means to stop all of it
+  bool static_members = false;       // new members get a vote only once the old ones have restarted
   bool first_primary_is_a_race = false;
   Handover handover;
 

@@ -60,7 +60,7 @@ std::optional<Tally> Count(const Group& group) {
   // One that serves without a vote, such as an observer, is no voter that has gone missing. Nor is one that runs from
   // a new template, which the voters must restart with before a static member list can include it.
   const bool rolling =
-      false && CountMembers(group, [](const Member& each) { return each.votes && each.Outdated(); }) > 0;
+      group.static_members && CountMembers(group, [](const Member& each) { return each.votes && each.Outdated(); }) > 0;
   const int stated = group.desired_voters.value_or(0);
   const int desired = stated - CountMembers(group, [&](const Member& each) {
                         const bool waits = rolling && each.pod && each.pod->ready && !each.Outdated();

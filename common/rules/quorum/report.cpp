@@ -197,6 +197,7 @@ api::QuorumStatus Summarise(const Topology& topology, const Group& group, const 
   }
   if (group.probe && group.probe->kind == ProbeState::Kind::kAnswered) status.answered_as = group.probe->profile;
   if (const Member* primary = group.Primary()) status.primary = primary->name;
+  if (group.probe && !status.primary.empty()) status.no_switchover = group.handover.unsupported.value_or("");
   std::vector<std::string> keys = group.quorum.TopologyKeys();
   if (const auto& key = group.quorum.one_domain_at_a_time; key && !key->empty()) keys.push_back(*key);
   for (const Member& member : group.members) {

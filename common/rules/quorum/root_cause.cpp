@@ -23,9 +23,9 @@ RootCause NoNodeAtAll(const Topology& topology, const Member& member, const Volu
             "add a node that suits it; kubectl ballast explain has the details"};
   }
   return {fmt::format("has its volume on node {}, which no longer exists", *host),
-          fmt::format("bring that node back, or rebuild the member on a new claim in place of {}, which discards its "
-                      "copy of the data",
-                      JoinSome(member.claims))};
+          fmt::format("bring that node back, or run kubectl ballast replace {}, which discards {} and rebuilds the "
+                      "member from its peers",
+                      member.name, JoinSome(member.claims))};
 }
 
 std::optional<RootCause> WhyUnscheduled(const Topology& topology, const Group& group, const Member& member,

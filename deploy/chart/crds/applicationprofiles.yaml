@@ -120,6 +120,13 @@ spec:
                     type: integer
                     minimum: 0
                     maximum: 1000000
+                  stepDown:
+                    description: A POST that makes the leader hand over to a member of its own choice. It is sent before a drain or a rollout removes the leader.
+                    type: object
+                    required: [path]
+                    properties:
+                      path: {type: string, maxLength: 256, description: The path on the leader.}
+                      needsLogin: {type: boolean, description: Without a Secret the group has no step-down.}
                   logins:
                     description: Where the group's Secret may hold a login, if not in username and password. The first that it has is used.
                     type: array
@@ -249,6 +256,9 @@ spec:
                                 description: The list within that object, as an array or as an object keyed by id.
                               membership:
                                 description: This is the list of all members, so it tells how many voters there are.
+                                type: boolean
+                              static:
+                                description: The members read this list from their configuration, so new ones get a vote only once the old ones have restarted.
                                 type: boolean
                               omitsSelf:
                                 description: The member that replied is a voter, but is not in its own list.

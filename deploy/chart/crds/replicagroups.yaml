@@ -246,6 +246,7 @@ spec:
               voters: {type: integer, description: The size of the voting membership.}
               healthyVoters: {type: integer, description: The voters that are healthy now.}
               minHealthy: {type: integer, description: The voters that must stay healthy.}
+              noSwitchover: {type: string, description: "Why Ballast cannot move the primary, as far as its members tell."}
               disruptionsAllowed: {type: integer, description: How many healthy voters may be evicted now.}
               maxPerDomain: {type: integer, description: The most voters that one failure domain may hold.}
               primary: {type: string, description: The member that is the primary now.}

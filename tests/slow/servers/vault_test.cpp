@@ -77,5 +77,19 @@ TEST_F(RealVaultTest, OverTlsAndWithATokenThePeersOfABrokenMemberStayUntilItHasC
               testing::Not(testing::HasSubstr(token)));
 }
 
+TEST_F(RealVaultTest, TheLeaderStepsDownBeforeADrainTakesIt) {
+  StartVault();
+  GiveSecret("token: " + root_token, true);
+  AwaitWhole("vault");
+  const std::string leader = Pod(Primary());
+  const int witness = (Primary() + 1) % 3;
+  Drain(Primary(), witness);
+  const auto attempt = Group().switchover.last_attempt;
+  ASSERT_TRUE(attempt);
+  EXPECT_EQ(attempt->result, api::SwitchoverResult::kSucceeded) << attempt->message;
+  EXPECT_EQ(attempt->from, leader);
+  EXPECT_EQ(Group().status.primary, attempt->to);
+}
+
 }  // namespace
 }  // namespace ballast::lab

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/cluster/scrape.h"
+#include "cli/df/df.h"
 
 namespace ballast::cli {
 namespace {
@@ -45,6 +46,7 @@ ballast_volume_limit_bytes{namespace="shop",persistentvolumeclaim="data"} NaN
 ballast_volume_inodes{namespace="shop",persistentvolumeclaim="data"} words
 ballast_volume_time_until_full_seconds{namespace="shop",persistentvolumeclaim="data"} 900000
 ballast_volume_time_until_inodes_full_seconds{namespace="shop",persistentvolumeclaim="data"} 5430.5
+ballast_volume_time_until_limit_seconds{namespace="shop",persistentvolumeclaim="data"} 432000
 ballast_volume_unmeasurable{namespace="shop",persistentvolumeclaim="nfs",reason="hung"} 1
 ballast_volume_used_bytes{namespace="shop",persistentvolumeclaim="nfs"
 )");
@@ -52,9 +54,21 @@ ballast_volume_used_bytes{namespace="shop",persistentvolumeclaim="nfs"
   Show(UsageReport{{claims.at("shop/data"), claims.at("shop/nfs")}}, page);
   EXPECT_EQ(
       page.Text(),
-      "NAMESPACE   CLAIM   SIZE   USED    AVAIL   USE%   INODES%   FULL IN   LIMIT   RESIZE   NOTE\n"
-      "-           -       10Gi   8.0Gi   2.0Gi   81%    -         1h30m     -       -\n"
-      "-           -       -      -       -       -      -         -         -       -        not measurable (hung)\n");
+      "NAMESPACE   CLAIM   SIZE   USED    AVAIL   USE%   INODES%   FULL IN   LIMIT   LIMIT IN   RESIZE   NOTE\n"
+      "-           -       10Gi   8.0Gi   2.0Gi   81%    -         1h30m     -       5d         -\n"
+      "-           -       -      -       -       -      -         -         -       -          -        not measurable (hung)\n");
+}
+
+TEST(Df, ListsTheClaimsNearestTheirLimitFirstAndKeepsThoseThatCannotBeRead) {
+  const auto claim = [](const std::string& name, std::optional<Duration> until_limit) {
+    return ClaimRow{.name = name, .capacity = GiB(1), .until_limit = until_limit};
+  };
+  std::vector claims{ClaimRow{.name = "silent", .note = "no agent runs on a"}, claim("friday", 120h), claim("steady", {}),
+                     claim("next-month", 720h), claim("tomorrow", 24h), ClaimRow{.name = "idle", .note = "not mounted"}};
+  Arrange({DfOptions::Order::kLimit, 7}, claims);
+  std::vector<std::string> names(claims.size());
+  std::ranges::transform(claims, names.begin(), &ClaimRow::name);
+  EXPECT_EQ(names, (std::vector<std::string>{"tomorrow", "friday", "silent"}));
 }
 
 }  // namespace

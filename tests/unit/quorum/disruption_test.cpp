@@ -50,6 +50,26 @@ TEST(DisruptionProperty, ApprovingUntilRefusedTakesExactlyWhatTheGroupCanSpare) 
   }
 }
 
+// A ZooKeeper that grows from three to five.
+TEST(StaticMemberList, TheOldVotersMayRestartWhileTheNewMembersWaitForThat) {
+  Group group = Of({Health::kHealthy, Health::kHealthy, Health::kHealthy, Health::kUnhealthy, Health::kUnhealthy});
+  group.actual_voters = 3;
+  kube::StatefulSet set;
+  set.update_revision = "five";
+  for (Member& member : group.members) {
+    member.votes = member.Healthy();
+    member.joining = !member.votes;
+    kube::Pod pod = *member.pod;
+    pod.ready = true;
+    pod.labels.Set("controller-revision-hash", member.votes ? "three" : "five");
+    member.pod = std::make_shared<const kube::Pod>(std::move(pod));
+    member.stateful_set = std::make_shared<const kube::StatefulSet>(set);
+  }
+  EXPECT_EQ(Margin(group).MayGo(), 0) << "a learner may get its vote at any moment";
+  group.static_members = true;
+  EXPECT_EQ(Margin(group).MayGo(), 1);
+}
+
 TEST(BudgetObjection, MirrorsTheApiServer) {
   kube::Pod pod{{.labels = {{"app", "db"}}}};
   pod.phase = kube::Pod::Phase::kRunning;
