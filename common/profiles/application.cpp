@@ -58,7 +58,7 @@ ApplicationProfile ParseApplicationProfile(JsonView json) {
   ApplicationProfile object{kube::ParseObject(json)};
   api::ApplicationSpec spec = api::ParseApplicationSpec(json["spec"]);
   static const Registry kBuiltIn = BuiltIn();
-  if (kBuiltIn.Find(object.name) != nullptr)
+  if (kBuiltIn.Find(object.name) != nullptr && !GivesWayToWritten(object.name))
     spec = {.problem = "a built-in profile has this name, so give it another, such as my-" + object.name};
   object.profile = ProfileFrom(object.name, spec);
   object.problem = spec.problem;
@@ -66,6 +66,8 @@ ApplicationProfile ParseApplicationProfile(JsonView json) {
     object.conditions.push_back(api::ParseCondition(condition));
   return object;
 }
+
+bool GivesWayToWritten(std::string_view name) { return name == "galera" || name == "minio" || name == "mysql"; }
 
 std::map<std::string_view, std::string_view> BuiltInManifests() {
   std::map<std::string_view, std::string_view> files = DataFiles();

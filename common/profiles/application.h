@@ -16,6 +16,9 @@ struct ApplicationProfile : kube::Object {
 };
 
 ApplicationProfile ParseApplicationProfile(JsonView json);
+// Whether users could store an ApplicationProfile under this built-in profile's name. Theirs then replaces it.
+bool GivesWayToWritten(std::string_view name);
+
 // Those that are built in, as the files that `kubectl ballast profile` prints; by name.
 std::map<std::string_view, std::string_view> BuiltInManifests();
 std::vector<Profile> DescribedProfiles();

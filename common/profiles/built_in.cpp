@@ -1,12 +1,15 @@
 #include "common/profiles/built_in.h"
 
 #include "common/profiles/application.h"
+#include "common/profiles/zookeeper/client_port.h"
 
 namespace ballast::profiles {
 
 Registry BuiltIn() {
-  std::vector<Profile> profiles{Cnpg(), MariaDb(), Patroni(), PerconaMongoDb(), Etcd(), MongoDb(), Valkey()};
-  for (Profile& profile : DescribedProfiles()) profiles.push_back(std::move(profile));
+  std::vector<Profile> profiles{Cnpg(),    MariaDb(), Patroni(), PerconaMongoDb(), Etcd(),
+                                MongoDb(), Valkey(),  Galera(),  MySql(),          Minio()};
+  for (Profile& profile : DescribedProfiles())
+    profiles.push_back(profile.name == "zookeeper" ? AlsoOnClientPort(std::move(profile)) : std::move(profile));
   return Registry(std::move(profiles));
 }
 

@@ -16,6 +16,7 @@ struct Endpoint {
   int port = 0;
   bool https = false;       // also the default once the probe's Secret holds a certificate or a CA
   bool fixed_port = false;  // of a second process in the pod, which spec.probe.port is not about
+  bool greets = false;      // in clear, and TLS begins only with Wire::StartTls
 };
 
 struct Login {
@@ -34,6 +35,9 @@ class Wire {
   virtual Status Write(std::string_view bytes) = 0;
   // At least one byte.
   virtual Result<std::string> Read() = 0;
+  // For an endpoint that greets: whether the group asks for TLS, and its handshake.
+  virtual bool WantsTls() const { return false; }
+  virtual Status StartTls() { return Error{"this connection has no TLS"}; }
 };
 
 // For MongoDB's admin database.

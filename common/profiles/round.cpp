@@ -17,6 +17,16 @@ Result<Round> Round::Of(const Facts& facts, const Members& members, std::span<co
   return Round{std::move(pods), *std::move(credentials)};
 }
 
+Report Round::ReportOf(const std::function<MemberReport(const kube::Pod&)>& ask) const {
+  std::vector<MemberReport> answers = AskEach([&](const kube::PodPtr& pod) { return ask(*pod); });
+  Report report;
+  for (std::size_t i = 0; i < pods.size(); ++i) {
+    report.heard = report.heard || answers[i].id;
+    report.members[pods[i]->uid] = std::move(answers[i]);
+  }
+  return report;
+}
+
 Report AskInRound(const Facts& facts, const Members& members, std::span<const api::LoginKeys> logins,
                   const std::function<Report(const Round&)>& ask) {
   const auto round = Round::Of(facts, members, logins);

@@ -25,6 +25,8 @@ struct Round {
     InParallel(pods.size(), kAtOnce, [&](std::size_t i) { answers[i] = ask(pods[i]); });
     return answers;
   }
+  // Where each member speaks only for itself. The application is heard once any gives its id.
+  Report ReportOf(const std::function<MemberReport(const kube::Pod&)>& ask) const;
 };
 
 // Reads the credentials and calls `ask`. If no member was heard, the report says why, and how to mend that.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "common/groups/assess.h"
 #include "common/profiles/application.h"
@@ -53,7 +54,9 @@ class ScriptedMembers final : public profiles::Members {
     return std::make_unique<ScriptedWire>(whole_);
   }
   Result<profiles::SecretData> SecretOf(const api::ReplicaGroup& /*group*/, Duration /*timeout*/) const override {
-    return profiles::SecretData{{"token", std::string(kPassword)}, {"redis-password", std::string(kPassword)}};
+    return profiles::SecretData{{"token", std::string(kPassword)},
+                                {"redis-password", std::string(kPassword)},
+                                {"root-password", std::string(kPassword)}};
   }
 
  private:
@@ -118,8 +121,8 @@ void ProbeOnePod(const profiles::Profile& profile, std::string_view input, bool 
   const int healthy = status.healthy_voters.value_or(0);
   Require(healthy <= (ready ? 1 : 0), "no reply makes a healthy voter of anything but a Ready pod");
   Require(status.disruptions_allowed == 0, "no reply releases a member that the group needs");
-  const bool reads_json = profiles::NeedsAnswers(facts) && profile.name != "patroni" && profile.name != "valkey" &&
-                          profile.name != "written";
+  static const std::set<std::string> kReadMore{"galera", "mysql", "patroni", "valkey", "written", "zookeeper"};
+  const bool reads_json = profiles::NeedsAnswers(facts) && !kReadMore.contains(profile.name);
   if (reads_json && input.find('{') == std::string_view::npos)
     Require(healthy == 0, "an unreadable reply is not health");
 }
@@ -144,6 +147,10 @@ void ApplicationProfile(std::string_view input) {
 }
 
 void ValkeyWire(std::string_view input) { ProbeOnePod(*BuiltInProfiles().Find("valkey"), input, true); }
+
+void SqlWire(std::string_view input) {
+  for (const char* name : {"galera", "mysql"}) ProbeOnePod(*BuiltInProfiles().Find(name), input, true);
+}
 
 void MongoDbWire(std::string_view input) {
   for (const profiles::Login& login : {profiles::Login(), profiles::Login{"root", std::string(kPassword)}}) {

@@ -118,6 +118,7 @@ const std::map<std::string, FuzzTarget>& Targets() {
                                                           {"probe-reply", ProbeReply},
                                                           {"quantity", Quantity},
                                                           {"scheduler-request", SchedulerRequest},
+                                                          {"sql-wire", SqlWire},
                                                           {"valkey-wire", ValkeyWire},
                                                           {"watch", Watch}};
   return kTargets;

@@ -41,11 +41,14 @@
 - {name: vault, profile: vault}
 - {name: consul, profile: consul, needs: Majority}
 
+# These images also run alone, and with plain replication.
+- {name: galera, profile: galera, images: [mariadb-galera, percona-xtradb-cluster, mariadb]}
+- {name: group-replication, profile: mysql, images: [mysql, mysql-server, percona-server], labels: [{mysql.oracle.com/cluster: '*'}]}
 - {name: cassandra, needs: Shards, images: [cassandra, cass-management-api, dse-server]}
 - {name: scylla, needs: Shards, images: [scylla, scylla-enterprise, scylladb]}
 - {name: kafka, needs: Shards, images: [kafka, cp-kafka, cp-server, redpanda]}
 - {name: cockroachdb, needs: Shards, images: [cockroach]}
-- {name: minio, needs: Shards, images: [minio]}
+- {name: minio, profile: minio, needs: Shards, images: [minio]}
 - {name: clickhouse-keeper, needs: Majority, images: [clickhouse-keeper]}
 - name: altinity-clickhouse
   needs: Copies

@@ -8,6 +8,9 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/profiles/built_in.h"
+#include "common/profiles/galera/galera.h"
+#include "common/profiles/readings.h"
+#include "common/profiles/sql/session.h"
 #include "common/rules/primary/primary.h"
 
 namespace ballast::profiles {
@@ -47,6 +50,39 @@ void WaitForSlowest(const api::PrimaryPolicy& policy, rules::Reading& reading) {
   }
 }
 
+// The primary only has to answer.
+MemberReport ReadReplica(const kube::Pod& pod, const Result<std::vector<SqlRow>>& sources, bool primary) {
+  MemberReport member;
+  if (!sources) {
+    member.Miss("cannot be asked: " + sources.error().message);
+    return member;
+  }
+  member.id = pod.name;
+  if (primary) return member;
+  const auto source = std::ranges::find_if(*sources, [](const SqlRow& row) {
+    return row["Slave_IO_Running"] == "Yes" && row["Slave_SQL_Running"] == "Yes";
+  });
+  if (source == sources->end()) {
+    member.Blame("is not replicating");
+  } else if (const auto behind = source->Count("Seconds_Behind_Master")) {
+    member.lag = rules::Lag{.time = *behind * 1s};
+  }
+  return member;
+}
+
+Report AskReplicas(const Facts& facts, const Members& members, const std::string& primary) {
+  return AskOverSql(facts, members, MariaDbLogins(), [&](const Round& round) {
+    return round.ReportOf([&](const kube::Pod& pod) {
+      auto session = SqlSession::Open(members, *facts.group, pod, round.credentials);
+      return ReadReplica(pod, session ? session->Query("SHOW ALL SLAVES STATUS") : session.error(),
+                         pod.name == primary);
+    });
+  });
+}
+
+// The members' own word is newer than the operator's, and than their readiness probes.
+bool MembersAnswer(const Facts& facts) { return facts.report && facts.report->heard && !facts.report->unknown; }
+
 class MariaDbObject final : public OperatorObject {
  public:
   explicit MariaDbObject(JsonView json) : OperatorObject(kMariaDbs, json) {
@@ -85,9 +121,19 @@ class MariaDbObject final : public OperatorObject {
       member.primary = index == current_index_ && member.health != rules::Health::kSettingUp;
       // A Galera member is Ready only while it is in step with the others.
       if (galera_) member.lag = rules::Lag();
-      if (!galera_ && !member.primary) DescribeReplica(index, member);
+      const MemberReport* answer = MembersAnswer(facts) ? AnswerOf(*facts.report, member) : nullptr;
+      const bool speaks = answer != nullptr && !answer->silent;
+      if (!galera_ && !member.primary && !speaks) DescribeReplica(index, member);
+      if (!galera_ && speaks) member.lag = answer->lag;
+      if (answer != nullptr) Heed(*answer, facts.now, member);
     }
-    if (!galera_) JudgeLag(facts.scheduling_class, reading);
+    if (MembersAnswer(facts)) std::ranges::copy(facts.report->needs, std::back_inserter(reading.needs));
+    if (!galera_) JudgeLag(facts, reading);
+  }
+
+  Report Ask(const Facts& facts, const Members& members) const {
+    return galera_ ? AskGalera(facts, members)
+                   : AskReplicas(facts, members, Pod(current_index_.value_or(wanted_index_)));
   }
 
   std::optional<OperatorPatch> Request(const Facts& /*facts*/, const rules::Member& to) const override {
@@ -147,11 +193,12 @@ class MariaDbObject final : public OperatorObject {
 
   // The operator refreshes its figures only when it reconciles, which can be minutes apart. What shows that a replica
   // is close now is its readiness probe, which fails beyond maxLagSeconds.
-  void JudgeLag(const api::ClassPtr& scheduling_class, rules::Reading& reading) const {
+  void JudgeLag(const Facts& facts, rules::Reading& reading) const {
+    const api::ClassPtr& scheduling_class = facts.scheduling_class;
     reading.handover.lag_problem =
         "the MariaDB's status has no secondsBehindMaster for it, which needs mariadb-operator 25.10";
     if (!scheduling_class || !scheduling_class->primary) return;
-    if (ready_within_ > scheduling_class->primary->switchover.max_lag_time) {
+    if (!MembersAnswer(facts) && ready_within_ > scheduling_class->primary->switchover.max_lag_time) {
       reading.handover.lag_problem =
           "the MariaDB's figure may be minutes old, and its replicas stay Ready with more lag than the class allows. "
           "Lower its spec.replication.replica.maxLagSeconds, or raise the class's maxLagTime";
@@ -194,6 +241,11 @@ std::optional<std::string> MariaDbOf(const kube::Labels& labels) {
   return pod.substr(0, pod.rfind('-'));
 }
 
+Report AskMariaDb(const Facts& facts, const Members& members) {
+  const auto* object = dynamic_cast<const MariaDbObject*>(facts.operator_object.get());
+  return object != nullptr ? object->Ask(facts, members) : Report();
+}
+
 void DescribeMariaDb(const Facts& facts, rules::Reading& reading) {
   for (rules::Member& member : reading.members) {
     const std::string prepared = member.pod ? PreparedBy(member.pod->labels.Get(kJobLabel)) : "";
@@ -211,7 +263,7 @@ void DescribeMariaDb(const Facts& facts, rules::Reading& reading) {
 Profile MariaDb() {
   return {"mariadb",
           {.operators = {{kMariaDbs, ParseAs<MariaDbObject>, MariaDbOf}}, .selectors = ServersAndTheirJobs},
-          {.describe = DescribeMariaDb}};
+          {.ask = AskMariaDb, .describe = DescribeMariaDb, .optional = true}};
 }
 
 }  // namespace ballast::profiles

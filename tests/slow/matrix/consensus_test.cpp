@@ -1,0 +1,110 @@
+#include "common/base/text.h"
+#include "tests/slow/matrix/matrix.h"
+
+// These keep no member that is connected and far behind: it is sent a snapshot, or dropped.
+namespace ballast::lab {
+namespace {
+
+class Etcd : public MatrixTest {
+ protected:
+  std::optional<std::string> Etcdctl(int member, std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(),
+                     {"etcdctl", "--command-timeout=3s", fmt::format("--endpoints={}:2379", Ip(member))});
+    return Client(std::move(arguments));
+  }
+  bool TakesAWrite(int member) override { return Etcdctl(member, {"put", "row", "x"}).has_value(); }
+  void PrepareForEmpty(int member) override {
+    for (const std::string& line : Split(Etcdctl(leader, {"member", "list"}).value(), '\n')) {
+      if (line.find(Pod(member)) != std::string::npos)
+        Etcdctl(leader, {"member", "remove", Split(line, ',').at(0)}).value();
+    }
+    Await("etcd to take the member back", [&] {
+      return Etcdctl(leader, {"member", "add", Pod(member), fmt::format("--peer-urls=http://{}:2380", Ip(member))})
+          .has_value();
+    });
+    founding = false;
+  }
+
+  std::atomic<bool> founding = true;
+};
+
+TEST_F(Etcd, Matrix) {
+  Launch("etcd", "bitnami/etcd:3.5", [this](int member, const Folder&) {
+    return std::vector{fmt::format(R"sh(
+exec etcd --name=db-{} --data-dir=data --listen-client-urls=http://$IP:2379 --advertise-client-urls=http://$IP:2379 \
+  --listen-peer-urls=http://$IP:2380 --initial-advertise-peer-urls=http://$IP:2380 --initial-cluster={} \
+  --initial-cluster-state={} --pre-vote --unsafe-no-fsync --strict-reconfig-check=false)sh",
+                                   member, ForEach("db-{1}=http://{0}:2380"), founding ? "new" : "existing")};
+  });
+  RunMatrix();
+}
+
+class ZooKeeper : public MatrixTest {
+ protected:
+  static constexpr const char* kJava =
+      "java -Xmx128m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp "
+      "/usr/share/java/zookeeper.jar:/usr/share/java/servlet-api.jar";
+
+  bool TakesAWrite(int member) override {
+    return Client(
+               Split(fmt::format("{} org.apache.zookeeper.ZooKeeperMain -server {} create -s /row", kJava, Ip(member)),
+                     ' '),
+               20s)
+        .has_value();
+  }
+  void StartZooKeeper(bool admin_server) {
+    Launch("zookeeper", "bitnami/zookeeper:3.9.3", [=, this](int member, const Folder& volume) {
+      volume.Write("data/myid", std::to_string(member));
+      volume.Write("zoo.cfg",
+                   fmt::format("tickTime=2000\ninitLimit=10\nsyncLimit=5\ndataDir=data\nclientPort=2181\n"
+                               "clientPortAddress={0}\nadmin.serverAddress={0}\nadmin.enableServer={1}\n{2}\n",
+                               Ip(member), admin_server, ForEach("server.{1}={0}:2888:3888", "\n")));
+      return std::vector{fmt::format("exec {} org.apache.zookeeper.server.quorum.QuorumPeerMain ./zoo.cfg", kJava)};
+    });
+  }
+};
+
+TEST_F(ZooKeeper, Matrix) {
+  StartZooKeeper(true);
+  RunMatrix();
+}
+
+TEST_F(ZooKeeper, MatrixOnTheClientPortAlone) {
+  StartZooKeeper(false);
+  RunMatrix();
+}
+
+class Nats : public MatrixTest {
+ protected:
+  std::string Request(int member, const std::string& subject, const std::string& body) const {
+    const std::string script = TheCluster().Files().Write(
+        "nats-request",
+        fmt::format("CONNECT {{}}\r\nSUB reply 1\r\nPUB {} reply {}\r\n{}\r\n", subject, body.size(), body));
+    return Client({"socat", "-t1", fmt::format("OPEN:{},rdonly!!STDOUT", script),
+                   fmt::format("TCP:{}:4222,shut-none", Ip(member))})
+        .value_or("");
+  }
+  bool TakesAWrite(int member) override {
+    const std::string reply = Request(member, "orders", "x");
+    return reply.find(R"("seq":)") != std::string::npos && reply.find(R"("error")") == std::string::npos;
+  }
+};
+
+TEST_F(Nats, Matrix) {
+  Launch("nats", "nats:2-alpine", [this](int member, const Folder& volume) {
+    volume.Write("nats.conf",
+                 fmt::format("server_name: {1}\nlisten: {0}:4222\nhttp: {0}:8222\njetstream {{store_dir: data}}\n"
+                             "cluster {{name: lab, listen: {0}:6222, routes: [{2}]}}\n",
+                             Ip(member), Pod(member), ForEach("nats://{0}:6222")));
+    return std::vector<std::string>{"exec nats-server -c nats.conf"};
+  });
+  AwaitWhole("nats");
+  Await("a stream with three copies", [&] {
+    Request(0, "$JS.API.STREAM.CREATE.orders", R"({"name":"orders","subjects":["orders"],"num_replicas":3})");
+    return TakesAWrite(0);
+  });
+  RunMatrix();
+}
+
+}  // namespace
+}  // namespace ballast::lab

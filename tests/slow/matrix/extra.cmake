@@ -1,0 +1,3 @@
+add_dependencies(${target} ballast-extender)
+target_sources(${target} PRIVATE cluster/primary/primary_test.cpp cluster/applications/application_test.cpp
+                                 cluster/applications/servers.cpp)

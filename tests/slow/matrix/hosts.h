@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "tests/lab/paths.h"
+#include "tests/lab/service.h"
+#include "tests/lab/simulated_kubelet.h"
+
+namespace ballast::lab {
+
+// Runs real servers for a StatefulSet's pods, and breaks them as whole hosts. Each pod is Ready whatever they do. A
+// member's processes have a group id of their own, which tells its connections apart on loopback. That takes root.
+class Hosts : public Workload {
+ public:
+  // Shell scripts that each end by becoming one of the pod's programs. They run in its volume, which outlasts it.
+  // $FOUNDER is set the first time that member 0 starts. Only the folder "data" is lost with the disk.
+  using Recipe = std::function<std::vector<std::string>(int member, const Folder& volume)>;
+
+  explicit Hosts(Recipe recipe);
+  Hosts(const Hosts&) = delete;
+  Hosts& operator=(const Hosts&) = delete;
+  ~Hosts() override;
+
+  void Start(const SimulatedPod& pod) override;
+  void Stop(const SimulatedPod& pod) override;
+
+  // These work behind the kubelet's back.
+  void Signal(int member, int signal) const;
+  void Kill(int member);
+  void EraseDisk(int member);
+  void Revive(int member);
+
+  // These drop packets, also of connections that are open.
+  void Cut(int one, int other);
+  void HideFromBallast(int member);
+  static void MendNetwork();
+  // The same command, as a client that no cut affects.
+  static std::vector<std::string> AsClient(std::vector<std::string> arguments);
+
+  std::string Logs();
+
+ private:
+  struct Host {
+    Folder volume;
+    std::string ip;
+    bool has_pod = false;
+    std::vector<Service> programs;
+  };
+
+  void Launch(int member, Host& host);
+  void Drop(int from_mark, int to);
+
+  const Recipe recipe_;
+  std::mutex mutex_;
+  std::map<int, Host> hosts_;
+  bool founded_ = false;
+};
+
+}  // namespace ballast::lab

@@ -1,0 +1,155 @@
+#include "tests/slow/matrix/matrix.h"
+
+namespace ballast::lab {
+namespace {
+
+class Sentinel : public MatrixTest {
+ protected:
+  std::optional<std::string> Cli(int member, std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"redis-cli", "-e", "-h", Ip(member)});
+    return Client(std::move(arguments), 3s);
+  }
+  // As a client does: on the server that this member's sentinel names.
+  bool TakesAWrite(int member) override {
+    const std::string address =
+        Cli(member, {"-p", "26379", "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main"}).value_or("");
+    return !address.empty() && Cli(member, {"-h", address.substr(0, address.find('\n')), "SET", "a", "b"}) == "OK";
+  }
+  std::optional<Fault> FarBehind() override {
+    return Fault{[this](int member) {
+                   // A write pause also stops it from applying its primary's stream.
+                   Cli(member, {"CLIENT", "PAUSE", "600000", "WRITE"}).value();
+                   Cli(leader, {"EVAL", "redis.call('SET', 'a', string.rep('x', 2^25))", "0"}).value();
+                 },
+                 [this](int member) { Cli(member, {"CLIENT", "UNPAUSE"}); }};
+  }
+  std::optional<Fault> Barred() override {
+    const auto set = [this](const char* priority) {
+      return [=, this](int member) {
+        Await("the priority", [&] { return Cli(member, {"CONFIG", "SET", "replica-priority", priority}) == "OK"; });
+      };
+    };
+    return Fault{set("0"), set("100")};
+  }
+};
+
+// As Bitnami's chart does, a pod that starts asks its peers' sentinels whom to follow.
+TEST_F(Sentinel, Matrix) {
+  Launch("valkey", "bitnami/redis:7.0", [this](int member, const Folder&) {
+    const std::string find_primary = fmt::format(R"sh(
+mkdir -p data
+primary={0}
+for peer in {1}; do
+  [ $peer != $IP ] || continue
+  named=$(timeout 2 redis-cli -h $peer -p 26379 SENTINEL GET-MASTER-ADDR-BY-NAME main | head -n 1)
+  primary=${{named:-$primary}}
+done
+)sh",
+                                                 Ip(0), ForEach("{0}", " "));
+    return std::vector{find_primary + R"sh(
+[ $primary = $IP ] || follow="--replicaof $primary 6379"
+exec redis-server --bind $IP --bind-source-addr $IP --dir data --protected-mode no --repl-diskless-sync-delay 0 $follow)sh",
+                       find_primary + fmt::format(R"sh(
+cat >sentinel.conf <<END
+bind $IP
+bind-source-addr $IP
+port 26379
+sentinel myid {:040}
+sentinel announce-ip $IP
+sentinel monitor main $primary 6379 2
+sentinel down-after-milliseconds main 5000
+sentinel failover-timeout main 10000
+END
+exec redis-server sentinel.conf --sentinel)sh",
+                                                  member + 1)};
+  });
+  RunMatrix();
+}
+
+class Patroni : public MatrixTest {
+ protected:
+  std::optional<std::string> Sql(int member, const std::string& statement) const {
+    return Client({"/usr/lib/postgresql/15/bin/psql", "-XqAt", "-c", statement,
+                   "user=postgres connect_timeout=2 sslmode=disable host=" + Ip(member)},
+                  30s);
+  }
+  bool TakesAWrite(int member) override {
+    return Sql(member, "create table if not exists rows (id int); insert into rows values (1)").has_value();
+  }
+  // Its receiver hangs, so the log does not even arrive.
+  std::optional<Fault> FarBehind() override {
+    return Fault{[this](int member) {
+                   receiver_ = std::stoi(Sql(member, "select pid from pg_stat_wal_receiver").value());
+                   kill(receiver_, SIGSTOP);
+                   Sql(leader, "insert into rows select generate_series(1, 100000)").value();
+                 },
+                 [this](int) { kill(receiver_, SIGCONT); }};
+  }
+  std::optional<Fault> Barred() override {
+    const auto tag = [this](bool barred) {
+      return [=, this](int member) {
+        barred_ = barred ? member : -1;
+        Configure(member, *volumes_.at(member));
+        Await("Patroni to take the tag", [&] {
+          Client({"curl", "-sX", "POST", fmt::format("http://{}:8008/reload", Ip(member))});
+          const auto status = Client({"curl", "-s", fmt::format("http://{}:8008/patroni", Ip(member))});
+          return status && (status->find("nofailover") != std::string::npos) == barred;
+        });
+      };
+    };
+    return Fault{tag(true), tag(false)};
+  }
+
+  void Configure(int member, const Folder& volume) {
+    volumes_.at(member) = &volume;
+    const std::string kubeconfig = volume.Write("kubeconfig", fmt::format(R"(
+current-context: lab
+contexts: [{{name: lab, context: {{cluster: lab, user: lab}}}}]
+clusters: [{{name: lab, cluster: {{server: "https://127.0.0.1:{}", insecure-skip-tls-verify: true}}}}]
+users: [{{name: lab, user: {{token: {}}}}}])",
+                                                                          kApiPort, kAdminToken));
+    const std::string settings =
+        volume.Write("patroni.yaml", fmt::format(R"(
+scope: db
+name: {0}
+kubernetes: {{context: lab, namespace: {1}, labels: {{app: db}}}}
+restapi: {{listen: "{2}:8008", connect_address: "{2}:8008"}}
+tags: {{nofailover: {4}}}
+bootstrap:
+  dcs: {{ttl: 30, loop_wait: 2, retry_timeout: 10, postgresql: {{use_pg_rewind: true}}}}
+  initdb: [no-sync, data-checksums]
+postgresql:
+  listen: "{2}:5432"
+  connect_address: "{2}:5432"
+  data_dir: {3}
+  pgpass: {3}.pgpass
+  bin_dir: /usr/lib/postgresql/15/bin
+  authentication: {{superuser: {{username: postgres}}, replication: {{username: standby, password: standby}}}}
+  basebackup: [no-sync, {{checkpoint: fast}}]
+  parameters: {{unix_socket_directories: "", fsync: "off", shared_buffers: 16MB, wal_keep_size: 512MB}}
+  pg_hba: [host all all 127.0.0.0/8 trust, host replication all 127.0.0.0/8 trust])",
+                                                 Pod(member), ns, Ip(member), volume.Path("data"), barred_ == member));
+    for (const std::string& file : {kubeconfig, settings})
+      std::filesystem::permissions(file, std::filesystem::perms::others_read, std::filesystem::perm_options::add);
+  }
+
+ private:
+  pid_t receiver_ = 0;
+  std::atomic<int> barred_ = -1;
+  std::array<std::atomic<const Folder*>, 2> volumes_{};
+};
+
+// A pair, as most are: the primary's only successor is the member with the fault.
+TEST_F(Patroni, Matrix) {
+  labels = "application: patroni, cluster-name: db";
+  const auto recipe = [this](int member, const Folder& volume) {
+    Configure(member, volume);
+    return std::vector<std::string>{
+        "KUBECONFIG=$HOME/kubeconfig PYTHONWARNINGS=ignore exec setpriv --reuid=postgres patroni patroni.yaml"};
+  };
+  Launch("patroni", "spilo-15", recipe, 2);
+  RunMatrix();
+}
+
+}  // namespace
+}  // namespace ballast::lab
