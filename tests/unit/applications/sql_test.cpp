@@ -100,7 +100,9 @@ class SqlTest : public testing::Test, public Members {
                                         Duration /*timeout*/) const override {
     return std::make_unique<Recorded>(servers.at(pod.Ordinal().value()), tls);
   }
-  Result<SecretData> SecretOf(const api::ReplicaGroup& /*group*/, Duration /*timeout*/) const override { return secret; }
+  Result<SecretData> SecretOf(const api::ReplicaGroup& /*group*/, Duration /*timeout*/) const override {
+    return secret;
+  }
 
   void Play(const std::string& image, const std::vector<std::string>& scripts, const std::string& labels = "app: db") {
     cluster.AddSet("db", static_cast<int>(scripts.size()), labels, "", image);
@@ -108,7 +110,8 @@ class SqlTest : public testing::Test, public Members {
   }
   void RunByOperator(const std::string& mode) {
     const kube::Resource kind = cluster.Profiles().Find("mariadb")->recognise.operators.at(0).resource;
-    cluster.Add(kind, "metadata: {namespace: shop, name: db}, status: {currentPrimaryPodIndex: 0}, spec: {" + mode + "}");
+    cluster.Add(kind,
+                "metadata: {namespace: shop, name: db}, status: {currentPrimaryPodIndex: 0}, spec: {" + mode + "}");
     workload = {nullptr, cluster.FindOperatorObject("shop", {kind, "db"})};
   }
 
@@ -172,7 +175,11 @@ TEST_F(SqlTest, AHostileServerGetsNoPasswordAndNoFileAndCostsOnlyItself) {
   const std::string nonce(20, 'n');
   const std::map<std::string, std::string> scripts{
       {"logs in with mysql_clear_password", Hello() + Packet("\xfemysql_clear_password\0"s) + Ok()},
-      {"no RSA key", Hello() + Packet("\xfe" "caching_sha2_password\0"s + nonce) + Packet("\x01\x04") + Packet("\x01key")},
+      {"no RSA key", Hello() +
+                         Packet("\xfe"
+                                "caching_sha2_password\0"s +
+                                nonce) +
+                         Packet("\x01\x04") + Packet("\x01key")},
       {"asked for a file", Hello() + Ok() + Packet("\xfb/token")},
       {"not in MySQL's protocol", Hello() + Ok() + "\xff\xff\xff\x01"},
       {"withheld", Hello() + Packet("\xff\x15\x04open-sesame is wrong")}};
