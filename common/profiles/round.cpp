@@ -27,6 +27,13 @@ Report Round::ReportOf(const std::function<MemberReport(const kube::Pod&)>& ask)
   return report;
 }
 
+void HeedCut(const kube::Pod& one, const kube::Pod& other, Report& report) {
+  MemberReport& first = report.members[one.uid];
+  MemberReport& second = report.members[other.uid];
+  if (&first == &second || first.problem || second.problem) return;
+  (first.leads ? second : first).Miss("has lost its connection to " + (first.leads ? one : other).name);
+}
+
 Report AskInRound(const Facts& facts, const Members& members, std::span<const api::LoginKeys> logins,
                   const std::function<Report(const Round&)>& ask) {
   const auto round = Round::Of(facts, members, logins);

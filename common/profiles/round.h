@@ -29,6 +29,10 @@ struct Round {
   Report ReportOf(const std::function<MemberReport(const kube::Pod&)>& ask) const;
 };
 
+// For two members that have lost only each other. Both serve, but they could not elect a leader together, so one of
+// them must not count.
+void HeedCut(const kube::Pod& one, const kube::Pod& other, Report& report);
+
 // Reads the credentials and calls `ask`. If no member was heard, the report says why, and how to mend that.
 Report AskInRound(const Facts& facts, const Members& members, std::span<const api::LoginKeys> logins,
                   const std::function<Report(const Round&)>& ask);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/api/names.h"
 #include "common/base/parallel.h"
@@ -11,12 +12,13 @@
 #include "common/profiles/built_in.h"
 #include "common/profiles/credentials.h"
 #include "common/profiles/readings.h"
+#include "common/profiles/round.h"
 
 namespace ballast::profiles {
 namespace {
 
 constexpr Endpoint kClientPort{2379};
-// A member takes up to three calls, and the API server waits 10 s for the eviction webhook.
+// A member takes up to four calls, and the API server waits 10 s for the eviction webhook.
 constexpr Duration kCallTimeout = 2s;
 constexpr Duration kTransferTimeout = 5s;
 // Each is asked on a thread of its own. etcd is meant for seven members at most.
@@ -33,6 +35,7 @@ struct Answer {
   MemberReport member;
   std::optional<std::uint64_t> cluster;
   std::optional<etcd::Membership> membership;  // only from a healthy voter, whose list is current
+  std::optional<std::set<std::string>> peers;  // the ids of those that it is connected to, if it says
 };
 
 etcd::Send To(const Members& members, const api::ReplicaGroup& group, const kube::Pod& pod, Duration timeout,
@@ -42,6 +45,24 @@ etcd::Send To(const Members& members, const api::ReplicaGroup& group, const kube
     return members.Send(group, pod, kClientPort, std::move(call));
   };
   return etcd::WithLogin(send, login.username, login.password, token);
+}
+
+// Only the metrics tell: etcd_network_active_peers{Local="a1",Remote="b2"} 1
+std::optional<std::set<std::string>> ConnectedPeers(const etcd::Send& send) {
+  constexpr std::string_view kRemote = "Remote=\"";
+  const auto metrics = send({.target = "/metrics", .reply_limit = MiB(4)});
+  std::optional<std::set<std::string>> peers;
+  std::string_view rest = metrics ? std::string_view(metrics->body) : "";
+  for (std::size_t at = 0; (at = rest.find("\netcd_network_active_peers{")) != std::string_view::npos;) {
+    rest.remove_prefix(at + 1);
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    const std::size_t remote = line.find(kRemote);
+    if (remote == std::string_view::npos) continue;
+    if (!peers) peers.emplace();
+    const std::string_view id = line.substr(remote + kRemote.size());
+    if (!line.ends_with(" 0")) peers->emplace(id.substr(0, id.find('"')));
+  }
+  return peers;
 }
 
 void AskInto(Answer& answer, const etcd::Send& send, const Credentials& credentials) {
@@ -63,6 +84,7 @@ void AskInto(Answer& answer, const etcd::Send& send, const Credentials& credenti
   const auto membership = etcd::ReadMembers(send);
   if (!membership) return member.Miss(why("does not list the members", membership.error()));
   answer.membership = *membership;
+  if (membership->Voters() > 2) answer.peers = ConnectedPeers(send);
 }
 
 Report Combine(const std::vector<Answer>& answers) {
@@ -76,6 +98,12 @@ Report Combine(const std::vector<Answer>& answers) {
     // Members answer at slightly different moments. Across a change, the longer list asks for the larger quorum.
     if (answer.membership && (longest == nullptr || answer.membership->Voters() > longest->Voters()))
       longest = &*answer.membership;
+  }
+  for (const Answer& one : answers) {
+    for (const Answer& other : answers) {
+      if (one.peers && other.member.id && one.cluster == other.cluster && !one.peers->contains(*other.member.id))
+        HeedCut(*one.pod, *other.pod, report);
+    }
   }
   if (longest != nullptr) {
     report.member_list.emplace();

@@ -98,6 +98,20 @@ Result<Server> ReadServer(Session& session, const Info& info) {
   return server;
 }
 
+// A peer that came back under a new id is listed twice, and its old entry stays down.
+std::vector<std::string> LostSentinels(Session& session, const std::string& primary_name) {
+  const auto peers = session.Call({"SENTINEL", "SENTINELS", primary_name});
+  if (!peers) return {};
+  std::map<std::string, bool> reached;
+  for (const RespValue& peer : peers->items)
+    reached[std::string(peer.Field("ip"))] |= peer.Field("flags").find("_down") == std::string_view::npos;
+  std::vector<std::string> lost;
+  for (const auto& [host, up] : reached) {
+    if (!up) lost.push_back(host);
+  }
+  return lost;
+}
+
 Result<Sentinel> ReadSentinel(Session& session, const Info& info) {
   const auto watched = session.Call({"SENTINEL", "MASTERS"});
   if (!watched) return watched.error();
@@ -118,6 +132,7 @@ Result<Sentinel> ReadSentinel(Session& session, const Info& info) {
       sentinel.problem = "has a sentinel that knows too few of its peers";
     }
   }
+  if (!sentinel.primary_name.empty()) sentinel.lost = LostSentinels(session, sentinel.primary_name);
   return sentinel;
 }
 

@@ -45,9 +45,10 @@ struct Server {
 };
 
 struct Sentinel {
-  std::string primary_name;  // empty if it watches several
-  int needed = 0;            // of all sentinels, to agree on a failover
-  bool coordinates = false;  // whether it has SENTINEL FAILOVER ... COORDINATED
+  std::string primary_name;       // empty if it watches several
+  int needed = 0;                 // of all sentinels, to agree on a failover
+  bool coordinates = false;       // whether it has SENTINEL FAILOVER ... COORDINATED
+  std::vector<std::string> lost;  // the hosts of the other sentinels that it cannot reach
   Problem problem;
 };
 

@@ -7,6 +7,7 @@
 
 #include "common/kube/quantity.h"
 #include "common/profiles/member_list.h"
+#include "common/profiles/round.h"
 
 namespace ballast::profiles::valkey {
 namespace {
@@ -85,6 +86,11 @@ void JudgeSentinels(const Answers& answers, Report& report) {
           "before Valkey 9, a failover through Sentinel leaves two primaries for some seconds, and loses writes";
     } else if (sentinel.primary_name.empty() || !answer.server) {
       report.no_switchover = "its sentinels do not watch just this group's servers";
+    }
+  }
+  for (const PodAnswer& one : answers) {
+    for (const PodAnswer& other : answers) {
+      if (one.sentinel && IsAbout({.hosts = one.sentinel->lost}, *other.pod)) HeedCut(*one.pod, *other.pod, report);
     }
   }
   report.min_healthy = api::MinHealthy{.at_least = needed};

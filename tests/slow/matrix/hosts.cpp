@@ -54,6 +54,7 @@ Hosts::Hosts(Recipe recipe) : recipe_(std::move(recipe)) {
                           group),
               ' '));
   }
+  for (int member = 0; member < kMostHosts; ++member) Run({"ip", "address", "replace", PeerIp(member), "dev", "lo"});
   MendNetwork();
 }
 
@@ -113,9 +114,9 @@ void Hosts::Revive(int member) {
 
 void Hosts::Drop(int from_mark, int to) {
   const std::scoped_lock lock(mutex_);
-  Run(Split(fmt::format("iptables -A INPUT -m connmark --mark {} -m conntrack --ctorigdst {} -j DROP", from_mark,
-                        hosts_.at(to).ip),
-            ' '));
+  for (const std::string& ip : {hosts_.at(to).ip, PeerIp(to)})
+    Run(Split(fmt::format("iptables -A INPUT -m connmark --mark {} -m conntrack --ctorigdst {} -j DROP", from_mark, ip),
+              ' '));
 }
 
 void Hosts::Cut(int one, int other) {

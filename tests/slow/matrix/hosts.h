@@ -17,7 +17,7 @@ namespace ballast::lab {
 class Hosts : public Workload {
  public:
   // Shell scripts that each end by becoming one of the pod's programs. They run in its volume, which outlasts it.
-  // $FOUNDER is set the first time that member 0 starts. Only the folder "data" is lost with the disk.
+  // $IP is its address, and $FOUNDER is set the first time that member 0 starts. The folder "data" is its disk.
   using Recipe = std::function<std::vector<std::string>(int member, const Folder& volume)>;
 
   explicit Hosts(Recipe recipe);
@@ -27,6 +27,9 @@ class Hosts : public Workload {
 
   void Start(const SimulatedPod& pod) override;
   void Stop(const SimulatedPod& pod) override;
+
+  // A second address, for a server that will not have its peers on loopback. It does not leave the lab either.
+  static std::string PeerIp(int member) { return "192.0.2." + std::to_string(member + 1); }
 
   // These work behind the kubelet's back.
   void Signal(int member, int signal) const;

@@ -49,7 +49,7 @@ void MatrixTest::Launch(const std::string& profile, const std::string& image, Ho
 
 void MatrixTest::AwaitWrite() {
   int turn = 0;
-  Await("the application to take a write", [&] { return TakesAWrite(turn++ % size); }, 2min);
+  Await("the application to take a write", [&] { return TakesAWrite(turn++ % size); }, 90s);
 }
 
 // The stored status may be older than the last change, so each member must also be released now.
@@ -87,7 +87,8 @@ std::vector<MatrixTest::Row> MatrixTest::Rows() {
           {"far behind", FarBehind()},
           {"cut off from all its peers", Fault{isolate, reconnect}},
           {"cut off from the leader", Fault{[this](int member) { hosts->Cut(member, leader); }, reconnect}, false},
-          {"cut off from one peer", size > 2 ? std::optional(Fault{cut_from_next, reconnect}) : std::nullopt, false},
+          {"cut off from one peer",
+           size > 2 && shows_peer_links ? std::optional(Fault{cut_from_next, reconnect}) : std::nullopt, false},
           {"unreachable for Ballast", Fault{[this](int member) { hosts->HideFromBallast(member); }, reconnect}},
           {"barred from promotion", Barred(), false, true},
           {"back with an empty disk", Fault{come_back_empty, [](int) {}}, false}};

@@ -36,6 +36,8 @@ class MatrixTest : public ApplicationTest {
   Status WouldEvict(int member) const { return Evict(Pod(member), R"({"dryRun":["All"]})"); }
 
   std::shared_ptr<Hosts> hosts;
+  // Cleared for an application that does not tell when two followers have lost each other. The manual lists these.
+  bool shows_peer_links = true;
   int leader = 0;  // when the fault began; member 0 where there is none
 
  private:

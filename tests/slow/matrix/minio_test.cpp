@@ -15,17 +15,17 @@ class Minio : public MatrixTest {
   }
 };
 
-// MinIO takes every loopback address for its own. So each server has a port of its own, behind a relay on 9000.
+// MinIO takes every address of the lab for its own. So each server has a port of its own, behind a relay on 9000.
 TEST_F(Minio, Matrix) {
   const auto recipe = [this](int member, const Folder&) {
     std::string drives;
     for (int each = 0; each < size; ++each)
-      drives += fmt::format(" http://{}:910{}/run/drive{}/data", Ip(each), each, each);
+      drives += fmt::format(" http://{}:910{}/run/drive{}/data", Hosts::PeerIp(each), each, each);
     return std::vector{fmt::format(R"sh(
 mkdir -p data
 ln -sfn "$HOME" /run/drive{1}
 export MINIO_CI_CD=1 MINIO_UPDATE=off MINIO_BROWSER=off MINIO_ROOT_USER=admin MINIO_ROOT_PASSWORD=open-sesame
-exec {0} server --address $IP:910{1} {2})sh",
+exec {0} server --address :910{1} {2})sh",
                                    Installed("minio-server", "minio"), member, drives),
                        fmt::format("exec socat TCP-LISTEN:9000,bind=$IP,reuseaddr,fork TCP:$IP:910{}", member)};
   };

@@ -36,9 +36,10 @@ class SqlMatrix : public MatrixTest {
                    backup_.reset();
                  }};
   }
-  std::string TlsSettings() const {
-    return fmt::format("--ssl-ca={} --ssl-cert={} --ssl-key={}", TheCluster().Ca().File(), certificate_->certificate,
-                       certificate_->key);
+  std::string TlsSettings(const Folder& volume) const {
+    const http::KeyPair pair = certificate_->Read();
+    return fmt::format("--ssl-ca={} --ssl-cert={} --ssl-key={}", volume.Write("ca.pem", TheCluster().Ca().Pem()),
+                       volume.Write("certificate.pem", pair.certificate), volume.Write("key.pem", pair.key));
   }
 
   std::optional<CertificateFiles> certificate_;
@@ -60,19 +61,19 @@ class Galera : public SqlMatrix {
       volume.Write("init.sql",
                    "CREATE USER IF NOT EXISTS root@'%' IDENTIFIED BY 'open-sesame';\n"
                    "GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;\n");
-      // Debian's script for a state transfer serves rsync as the user nobody.
+      // A state transfer fails under root.
       return std::vector{fmt::format(R"sh(
-small="--no-defaults --user=root --datadir=$HOME/data --innodb-log-file-size=8M --innodb-buffer-pool-size=16M"
-umask 0
-mkdir -p data
-[ -z "$FOUNDER" ] || mariadb-install-db $small --skip-test-db >/dev/null
-exec mariadbd $small --bind-address=$IP --socket=$HOME/socket --skip-name-resolve --binlog-format=ROW {2} \
+small="--no-defaults --datadir=$HOME/data --innodb-log-file-size=8M --innodb-buffer-pool-size=16M"
+chmod a+r *.pem init.sql
+install -d -o mysql data
+[ -z "$FOUNDER" ] || setpriv --reuid=mysql mariadb-install-db $small --skip-test-db >/dev/null
+exec setpriv --reuid=mysql mariadbd $small --bind-address=$IP --socket=$HOME/socket --skip-name-resolve --binlog-format=ROW {2} \
   --innodb-flush-log-at-trx-commit=0 --wsrep-on --wsrep-provider=/usr/lib/galera/libgalera_smm.so \
   --wsrep-cluster-address=gcomm://{0} --wsrep-node-address=$IP --wsrep-node-name=db-{1} \
   --wsrep-node-incoming-address=$IP:3306 --wsrep-sst-receive-address=$IP:444{1} \
   --wsrep-provider-options="gmcast.listen_addr=tcp://$IP:4567;ist.recv_addr=$IP:457{1};gcache.size=8M" \
   ${{FOUNDER:+--wsrep-new-cluster --init-file=$HOME/init.sql}})sh",
-                                     ForEach("{0}:4567"), member, TlsSettings())};
+                                     ForEach("{0}:4567"), member, TlsSettings(volume))};
     };
     Launch("galera", "bitnami/mariadb-galera:12.0.2", recipe, members);
     Await("the advice to name the password", [&] {
@@ -124,21 +125,24 @@ class MySql : public SqlMatrix {
       std::filesystem::remove(folder + "/auto.cnf");
       return folder;
     }();
+    std::vector<std::string> seeds(size);
+    for (int each = 0; each < size; ++each) seeds[each] = fmt::format("{}:3316{}", Hosts::PeerIp(each), each);
     const auto recipe = [=, this](int member, const Folder& volume) {
       volume.Write("init.sql",
                    "CHANGE REPLICATION SOURCE TO SOURCE_USER = 'root', SOURCE_PASSWORD = 'open-sesame' "
                    "FOR CHANNEL 'group_replication_recovery';\n");
-      return std::vector{fmt::format(R"sh(
+      return std::vector{
+          fmt::format(R"sh(
 [ -d data ] || {{ cp -r {1} data; first=--init-file=$HOME/init.sql; }}
 exec {0} --datadir=$HOME/data --bind-address=$IP --socket=$HOME/socket --mysqlx=OFF --skip-name-resolve $first {4} \
   --server-id=1{2} --gtid-mode=ON --enforce-gtid-consistency=ON --report-host=$IP --plugin-load-add=group_replication.so \
-  --group-replication-group-name=5b0c1c3e-7a11-4a0e-9d55-0c8f3a1e6b42 --group-replication-local-address=$IP:3316{2} \
-  --group-replication-group-seeds={3} --group-replication-ip-allowlist=127.0.0.0/8 \
+  --group-replication-group-name=5b0c1c3e-7a11-4a0e-9d55-0c8f3a1e6b42 --group-replication-local-address={5}:3316{2} \
+  --group-replication-group-seeds={3} --group-replication-ip-allowlist=192.0.2.0/24,127.0.0.0/8 \
   --group-replication-communication-stack=XCOM --group-replication-recovery-use-ssl=ON \
   --group-replication-recovery-reconnect-interval=2 --group-replication-start-on-boot=OFF)sh",
-                                     small, kBlank, member, ForEach("{0}:3316{1}"), TlsSettings()),
-                         // What an operator does for a member that is out of the group.
-                         std::string(R"sh(
+                      small, kBlank, member, Join(seeds, ","), TlsSettings(volume), Hosts::PeerIp(member)),
+          // What an operator does for a member that is out of the group.
+          std::string(R"sh(
 sql() { mariadb --no-defaults -NB --connect-timeout=2 -uroot -popen-sesame -h$IP -e "$1"; }
 until [ -z "$FOUNDER" ] || sql 'SET GLOBAL group_replication_bootstrap_group = ON; START GROUP_REPLICATION;
     SET GLOBAL group_replication_bootstrap_group = OFF'; do sleep 1; done
