@@ -60,7 +60,7 @@ void JudgeWsrep(const SqlRow& status, const Credentials& credentials, Wsrep& nod
   if (status["wsrep_local_state"] == "2") {
     node.donates = status["wsrep_desync"] != "ON";
     // It may be far behind, and yet it is not broken.
-    return member.Miss(node.donates ? "is a donor" : "is desynced");
+    return member.Miss(node.donates ? "is a donor, or paused for a backup" : "is desynced");
   }
   if (status["wsrep_local_state"] != "4" || status["wsrep_ready"] != "ON")
     return member.Blame(fmt::format("is not Synced and ready, but {}", state));
@@ -108,7 +108,8 @@ Report CombineWsrep(const Facts& facts, std::vector<Wsrep> nodes) {
     if (node.size > 0 && (node.cluster != largest.cluster || in_components > node.size))
       node.member.Miss("is in a primary component that lacks some of the other pods");
     if (node.donates)
-      report.needs.push_back(rules::OwnWord(node.pod->name, "it is the donor of a joining member, or of a backup"));
+      report.needs.push_back(
+          rules::OwnWord(node.pod->name, "it is the donor of a joining member, or a backup runs on it"));
     report.members[node.pod->uid] = std::move(node.member);
   }
   CountVoters(facts, largest, report);

@@ -1,7 +1,7 @@
 #include "common/base/text.h"
 #include "tests/slow/matrix/matrix.h"
 
-// These keep no member that is connected and far behind: it is sent a snapshot, or dropped.
+// None of these has a way to make a member lag while it answers, or to bar it from an election.
 namespace ballast::lab {
 namespace {
 
@@ -53,6 +53,7 @@ class ZooKeeper : public MatrixTest {
         .has_value();
   }
   void StartZooKeeper(bool admin_server) {
+    shows_peer_links = false;
     Launch("zookeeper", "bitnami/zookeeper:3.9.3", [=, this](int member, const Folder& volume) {
       volume.Write("data/myid", std::to_string(member));
       volume.Write("zoo.cfg",
@@ -91,6 +92,7 @@ class Nats : public MatrixTest {
 };
 
 TEST_F(Nats, Matrix) {
+  shows_peer_links = false;
   Launch("nats", "nats:2-alpine", [this](int member, const Folder& volume) {
     volume.Write("nats.conf",
                  fmt::format("server_name: {1}\nlisten: {0}:4222\nhttp: {0}:8222\njetstream {{store_dir: data}}\n"

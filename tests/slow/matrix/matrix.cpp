@@ -9,8 +9,8 @@
 namespace ballast::lab {
 namespace {
 
-// The longest that a fault may stay unseen, as docs/applications.md gives it, with room for a busy machine.
-constexpr Duration kSeenWithin = 45s;
+// Beyond the times in docs/applications.md, with room for a busy machine.
+constexpr Duration kSeenWithin = 25s;
 // How long an application gets to react to a fault that it may well ride out.
 constexpr Duration kSettles = 12s;
 
@@ -39,7 +39,9 @@ Service MatrixTest::Background(std::vector<std::string> arguments) {
 void MatrixTest::Launch(const std::string& profile, const std::string& image, Hosts::Recipe recipe, int members) {
   profile_ = profile;
   size = members;
-  if (members > 3) AddNodes({"d1", "e1"});
+  // With a node to spare, a member that was stopped would be back at once.
+  if (members == 4) AddNodes({"d1"});
+  if (members == 2) Patch(kube::kNodes, "c1", "spec: {unschedulable: true}");
   hosts = std::make_shared<Hosts>(std::move(recipe));
   Kubelet().SetWorkload(ns, hosts);
   Apply(StatefulSetYaml("db",
@@ -85,7 +87,7 @@ std::vector<MatrixTest::Row> MatrixTest::Rows() {
           {"frozen", Fault{[this](int member) { hosts->Signal(member, SIGSTOP); },
                            [this](int member) { hosts->Signal(member, SIGCONT); }}},
           {"far behind", FarBehind()},
-          {"cut off from all its peers", Fault{isolate, reconnect}},
+          {"cut off from all its peers", size > 2 ? std::optional(Fault{isolate, reconnect}) : std::nullopt},
           {"cut off from the leader", Fault{[this](int member) { hosts->Cut(member, leader); }, reconnect}, false},
           {"cut off from one peer",
            size > 2 && shows_peer_links ? std::optional(Fault{cut_from_next, reconnect}) : std::nullopt, false},

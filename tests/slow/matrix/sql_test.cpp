@@ -83,6 +83,7 @@ exec setpriv --reuid=mysql mariadbd $small --bind-address=$IP --socket=$HOME/soc
 };
 
 TEST_F(Galera, Matrix) {
+  shows_peer_links = false;
   StartGalera();
   GiveSecret("mariadb-root-password: open-sesame");
   RunMatrix();
