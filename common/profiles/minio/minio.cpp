@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/clock.h"
 #include "common/profiles/built_in.h"
 #include "common/profiles/readings.h"
 #include "common/profiles/round.h"

@@ -76,6 +76,8 @@ std::vector<MatrixTest::Row> MatrixTest::Rows() {
       if (peer != member) hosts->Cut(member, peer);
     }
   };
+  const bool led = !Group().status.primary.empty();
+  const auto cut_from_leader = [this](int member) { hosts->Cut(member, leader); };
   const auto cut_from_next = [this](int member) { hosts->Cut(member, (member + 1) % size); };
   const auto come_back_empty = [this](int member) {
     hosts->Kill(member);
@@ -88,7 +90,8 @@ std::vector<MatrixTest::Row> MatrixTest::Rows() {
                            [this](int member) { hosts->Signal(member, SIGCONT); }}},
           {"far behind", FarBehind()},
           {"cut off from all its peers", size > 2 ? std::optional(Fault{isolate, reconnect}) : std::nullopt},
-          {"cut off from the leader", Fault{[this](int member) { hosts->Cut(member, leader); }, reconnect}, false},
+          {"cut off from the leader",
+           led || shows_peer_links ? std::optional(Fault{cut_from_leader, reconnect}) : std::nullopt, false},
           {"cut off from one peer",
            size > 2 && shows_peer_links ? std::optional(Fault{cut_from_next, reconnect}) : std::nullopt, false},
           {"unreachable for Ballast", Fault{[this](int member) { hosts->HideFromBallast(member); }, reconnect}},
@@ -117,7 +120,7 @@ std::optional<std::string> MatrixTest::StopWhoeverMayGo(int victim) {
   }
   for (const int member : order) {
     if (!WouldEvict(member)) continue;
-    const std::string node = NodeOf(Pod(member));
+    std::string node = NodeOf(Pod(member));
     const std::string uid = Get(kube::kPods, Pod(member))["metadata"]["uid"].String();
     Patch(kube::kNodes, node, "spec: {unschedulable: true}");
     if (Evict(Pod(member))) {

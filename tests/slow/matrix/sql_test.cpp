@@ -28,7 +28,7 @@ class SqlMatrix : public MatrixTest {
   std::optional<Fault> FarBehind() override {
     return Fault{[this](int member) {
                    backup_.emplace(Background(SqlCommand(member, "FLUSH TABLES WITH READ LOCK; DO SLEEP(600)")));
-                   Await("the lock", [&] { return Sleepers(member) != ""; });
+                   Await("the lock", [&] { return !Sleepers(member).empty(); });
                    EXPECT_TRUE(TakesAWrite(leader));
                  },
                  [this](int member) {
@@ -134,8 +134,9 @@ class MySql : public SqlMatrix {
                    "FOR CHANNEL 'group_replication_recovery';\n");
       return std::vector{
           fmt::format(R"sh(
-[ -d data ] || {{ cp -r {1} data; first=--init-file=$HOME/init.sql; }}
-exec {0} --datadir=$HOME/data --bind-address=$IP --socket=$HOME/socket --mysqlx=OFF --skip-name-resolve $first {4} \
+[ -d data ] || {{ rm -rf part; cp -r {1} part; mv part data; }}
+exec {0} --datadir=$HOME/data --bind-address=$IP --socket=$HOME/socket --mysqlx=OFF --skip-name-resolve {4} \
+  --init-file=$HOME/init.sql \
   --server-id=1{2} --gtid-mode=ON --enforce-gtid-consistency=ON --report-host=$IP --plugin-load-add=group_replication.so \
   --group-replication-group-name=5b0c1c3e-7a11-4a0e-9d55-0c8f3a1e6b42 --group-replication-local-address={5}:3316{2} \
   --group-replication-group-seeds={3} --group-replication-ip-allowlist=192.0.2.0/24,127.0.0.0/8 \
