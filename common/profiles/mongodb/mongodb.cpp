@@ -141,6 +141,26 @@ void NeedWrites(const Mongod& mongod, const Hello& asked, const std::vector<Hell
     report.needs.push_back(*std::move(need));
 }
 
+// Each secondary's own heartbeats show which of the others it has lost. Like the configuration, they take a login.
+void HeedHeartbeats(const Round& round, const Facts& facts, const Members& members, Report& report) {
+  const auto lost = round.AskEach([&](const kube::PodPtr& pod) {
+    std::set<std::string> hosts;
+    if (const MemberReport* own = report.Of(pod->uid); own->problem || own->leads || !own->votes) return hosts;
+    const auto status =
+        Mongod{members, *facts.group, *pod, round.credentials}.RunLoggedIn(R"({"replSetGetStatus": 1})");
+    for (const JsonView peer : (status ? (*status)["members"] : JsonView()).Items()) {
+      if (peer["health"].Number() == 0) hosts.insert(peer["name"].String());
+    }
+    return hosts;
+  });
+  for (std::size_t i = 0; i < lost.size(); ++i) {
+    for (const kube::PodPtr& other : round.pods) {
+      if (const MemberReport* peer = report.Of(other->uid); peer->id && peer->votes && lost[i].contains(*peer->id))
+        HeedCut(*round.pods[i], *other, report);
+    }
+  }
+}
+
 Report AskRound(const Round& round, const Facts& facts, const Members& members) {
   const auto mongod = [&](const kube::Pod& pod) { return Mongod{members, *facts.group, pod, round.credentials}; };
   std::vector<Hello> hellos = round.AskEach([&](const kube::PodPtr& pod) { return SayHello(mongod(*pod), pod); });
@@ -180,6 +200,7 @@ Report AskRound(const Round& round, const Facts& facts, const Members& members) 
   if (!report.member_list)
     report.needs.push_back(rules::OneAtATime("Only the primary tells who votes, and only to a login"));
   for (Hello& hello : hellos) report.members[hello.pod->uid] = std::move(hello.member);
+  if (report.member_list) HeedHeartbeats(round, facts, members, report);
   return report;
 }
 

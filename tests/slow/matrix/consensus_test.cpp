@@ -75,6 +75,27 @@ TEST_F(ZooKeeper, MatrixOnTheClientPortAlone) {
   RunMatrix();
 }
 
+class Consul : public MatrixTest {
+ protected:
+  bool TakesAWrite(int member) override {
+    return Client({"curl", "-fsS", "-X", "PUT", "-d", "x", fmt::format("http://{}:8500/v1/kv/row", Ip(member))}) ==
+           "true";
+  }
+};
+
+TEST_F(Consul, Matrix) {
+  shows_peer_links = false;
+  Launch("consul", "hashicorp/consul:2.1.0", [this](int member, const Folder& volume) {
+    volume.Write("consul.json",
+                 fmt::format(R"({{"server": true, "bootstrap_expect": 3, "node_name": "{0}", "bind_addr": "{1}",
+                                  "client_addr": "{1}", "data_dir": "data", "retry_join": [{2}], "retry_interval": "1s",
+                                  "node_id": "00000000-0000-4000-8000-00000000000{3}", "disable_update_check": true}})",
+                             Pod(member), Ip(member), ForEach(R"("{0}")"), member + 1));
+    return std::vector{"exec " + Installed("consul", "consul") + " agent -config-file consul.json"};
+  });
+  RunMatrix();
+}
+
 class Nats : public MatrixTest {
  protected:
   std::string Request(int member, const std::string& subject, const std::string& body) const {

@@ -136,7 +136,7 @@ class MySql : public SqlMatrix {
           fmt::format(R"sh(
 [ -d data ] || {{ rm -rf part; cp -r {1} part; mv part data; }}
 exec {0} --datadir=$HOME/data --bind-address=$IP --socket=$HOME/socket --mysqlx=OFF --skip-name-resolve {4} \
-  --init-file=$HOME/init.sql \
+  --init-file=$HOME/init.sql --super-read-only=ON \
   --server-id=1{2} --gtid-mode=ON --enforce-gtid-consistency=ON --report-host=$IP --plugin-load-add=group_replication.so \
   --group-replication-group-name=5b0c1c3e-7a11-4a0e-9d55-0c8f3a1e6b42 --group-replication-local-address={5}:3316{2} \
   --group-replication-group-seeds={3} --group-replication-ip-allowlist=192.0.2.0/24,127.0.0.0/8 \

@@ -1,4 +1,5 @@
 #include "tests/slow/matrix/matrix.h"
+#include "tests/slow/servers/mongodb_driver.h"
 
 namespace ballast::lab {
 namespace {
@@ -148,6 +149,51 @@ TEST_F(Patroni, Matrix) {
         "KUBECONFIG=$HOME/kubeconfig PYTHONWARNINGS=ignore exec setpriv --reuid=postgres patroni patroni.yaml"};
   };
   Launch("patroni", "spilo-15", recipe, 2);
+  RunMatrix();
+}
+
+class MongoDb : public MatrixTest {
+ protected:
+  std::optional<JsonDocument> Tell(int member, const char* database, const std::string& command) const {
+    return Driver(fmt::format("mongodb://{}/?directConnection=true&connectTimeoutMS=2000&socketTimeoutMS=5000",
+                              Ip(member)))
+        .Run(database, command);
+  }
+  bool TakesAWrite(int member) override {
+    return Tell(member, "shop",
+                R"({"insert": "rows", "documents": [{}], "writeConcern": {"w": "majority", "wtimeout": 3000}})")
+        .has_value();
+  }
+  std::optional<Fault> FarBehind() override {
+    return Fault{
+        [this](int member) {
+          Tell(member, "admin", R"({"fsync": 1, "lock": true})").value();
+          const auto last_write = [this](int of) {
+            return ParseTime(Tell(of, "admin", R"({"hello": 1})").value()["lastWrite"]["lastWriteDate"]["$date"].Text())
+                .value();
+          };
+          Await("it to fall behind",
+                [&] { return TakesAWrite(leader) && last_write(leader) > last_write(member) + 11s; });
+        },
+        [this](int member) { Tell(member, "admin", R"({"fsyncUnlock": 1})"); }};
+  }
+  std::optional<Fault> Barred() override {
+    const auto freeze = [this](int seconds) {
+      return [=, this](int member) { Tell(member, "admin", fmt::format(R"({{"replSetFreeze": {}}})", seconds)); };
+    };
+    return Fault{freeze(600), freeze(0)};
+  }
+};
+
+TEST_F(MongoDb, Matrix) {
+  Launch("mongodb", "bitnami/mongodb:8.0", [](int, const Folder&) {
+    return std::vector{"mkdir -p data\nexec " + Installed("mongodb", "mongod") +
+                       " --replSet=rs0 --bind_ip=$IP --nounixsocket --dbpath=data --wiredTigerCacheSizeGB=0.25"
+                       " --setParameter=shutdownTimeoutMillisForSignaledShutdown=100"};
+  });
+  const std::string config = fmt::format(R"({{"replSetInitiate": {{"_id": "rs0", "members": [{}]}}}})",
+                                         ForEach(R"({{"_id": {1}, "host": "{0}:27017"}})"));
+  Await("the replica set", [&] { return Tell(0, "admin", config).has_value(); }, 2min);
   RunMatrix();
 }
 
