@@ -201,8 +201,7 @@ bool DrainLimits::LeavesByItself(const kube::Pod& pod, const kube::Budget& budge
     has_standby = has_standby || (other.Healthy() && other.pod->node != pod.node);
   }
   // CloudNativePG and Zalando's operator move a primary off a cordoned node.
-  return has_standby && (pod.labels.Has("cnpg.io/cluster") || pod.labels.Has("spilo-role") ||
-                         !NoSwitchover(group));
+  return has_standby && (pod.labels.Has("cnpg.io/cluster") || pod.labels.Has("spilo-role") || !NoSwitchover(group));
 }
 
 // A node where the pod could run again while its own is drained. Of a pod in no group, little is known.

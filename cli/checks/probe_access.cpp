@@ -19,9 +19,10 @@ constexpr auto kProfilesWithLogins =
 constexpr std::string_view kOpenSearchPassword = "OPENSEARCH_INITIAL_ADMIN_PASSWORD";
 constexpr std::string_view kEckCluster = "elasticsearch.k8s.elastic.co/cluster-name";
 
-// By the names that charts and operators use. Empty if it has none of them.
+// By the names that charts and operators use; after a comma, the one with the CA. Empty if it has none of them.
 std::string LoginSecretOf(JsonView pod) {
-  if (const JsonView eck = pod["metadata"]["labels"][kEckCluster]) return eck.String() + "-es-elastic-user";
+  if (const JsonView eck = pod["metadata"]["labels"][kEckCluster])
+    return fmt::format("{0}-es-elastic-user,{0}-es-http-certs-public", eck.Text());
   for (const JsonView volume : pod["spec"]["volumes"].Items()) {
     const std::string_view name = volume["name"].Text();
     const bool holds_login =
@@ -64,13 +65,13 @@ std::string AccessCommand(const api::ReplicaGroup& group, JsonView set, const st
   }
   if (secret.empty()) return "";
   if (named.empty() || (told != nullptr && told->message.find("forbidden") != std::string::npos)) {
-    steps.push_back(fmt::format("{} create role {} --verb=get --resource=secrets --resource-name={}", kubectl, own,
-                                ShellWord(secret)));
+    steps.push_back(fmt::format("{} create role {} --verb=get --resource=secrets", kubectl, own));
+    for (const std::string& each : Split(secret, ',')) steps.back() += " --resource-name=" + ShellWord(each);
     steps.push_back(
         fmt::format("{0} create rolebinding {1} --role={1} --serviceaccount={2}", kubectl, own, ShellWord(account)));
   }
-  // Both serve TLS, and keep their authority in another place than the login.
-  if ((admin || pod["metadata"]["labels"][kEckCluster]) && !group.spec.probe.https) {
+  // OpenSearch's chart serves its demo certificate, whose authority is in no Secret.
+  if (admin && !group.spec.probe.https) {
     steps.push_back(KubectlOn(group.ns, "patch", "replicagroup", group.name) +
                     R"( --type merge -p '{"spec":{"probe":{"scheme":"HTTPS"}}}')");
   }

@@ -10,7 +10,6 @@
 // Finds Ballast's own parts, whatever the release is called and wherever it is.
 namespace ballast::cli {
 
-
 struct OwnPod : kube::Pod {
   std::string component;  // extender, agent or guard
   int metrics_port = 0;

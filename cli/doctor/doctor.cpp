@@ -128,7 +128,7 @@ class Examination {
     const auto extenders = own_.find("extender");
     bool suspended = false;
     cluster_.Visit({kube::kNamespaces, "", std::string(api::kEnabledLabel) + "=true"}, [&](JsonView json) {
-      if (json["metadata"]["labels"][kSuspendedLabel].Text() == "true") {
+      if (json["metadata"]["labels"][api::kSuspendedLabel].Text() == "true") {
         suspended = true;
         return;
       }
@@ -165,19 +165,19 @@ class Examination {
                      "or, since GitOps would undo that: kubectl label namespace -l {}=true {}=true "
                      "--field-manager=flux-client-side-apply",
                      blocked ? "open the webhooks' port" : "repair the extender", webhook.configuration,
-                     api::kEnabledLabel, kSuspendedLabel)});
+                     api::kEnabledLabel, api::kSuspendedLabel)});
   }
 
   void CheckSuspensions() {
     if (!ExpectsExtender()) return;
-    const std::string selector = fmt::format("{}=true,{}=true", api::kEnabledLabel, kSuspendedLabel);
+    const std::string selector = fmt::format("{}=true,{}=true", api::kEnabledLabel, api::kSuspendedLabel);
     cluster_.Visit({kube::kNamespaces, "", selector}, [&](JsonView json) {
       const std::string name = json["metadata"]["name"].String();
       if (!ns_.empty() && name != ns_) return;
       findings_.push_back(
           {Level::kProblem, "NamespaceSuspended", name,
            "Ballast is suspended in this namespace, so no drain, delete or scale-down is checked",
-           fmt::format("when the emergency is over: kubectl label namespace {} {}-", name, kSuspendedLabel)});
+           fmt::format("when the emergency is over: kubectl label namespace {} {}-", name, api::kSuspendedLabel)});
     });
   }
 

@@ -147,7 +147,8 @@ std::optional<EvictionRow> DrainSimulation::Evict(const kube::PodPtr& pod) {
   std::ranges::transform(views, groups.begin(), [](GroupView& view) { return std::move(view.group); });
   for (rules::Group& group : groups) {
     for (rules::Member& member : group.members) {
-      if (const auto node = member.node ? nodes_->Find(member.node->name) : std::nullopt) member.node = nodes_->Nodes()[*node];
+      if (const auto node = member.node ? nodes_->Find(member.node->name) : std::nullopt)
+        member.node = nodes_->Nodes()[*node];
     }
   }
   const gate::Disruption eviction{gate::Disruption::Kind::kEviction, {{pod->ns, pod->name, pod->uid}}, true};

@@ -155,7 +155,7 @@ struct ClaimRow {
   std::optional<Bytes> limit;
   std::optional<std::int64_t> inodes;
   std::optional<std::int64_t> inodes_used;
-  std::optional<Duration> until_full;  // of bytes or of inodes, whichever comes first
+  std::optional<Duration> until_full;   // of bytes or of inodes, whichever comes first
   std::optional<Duration> until_limit;  // until it is full at its limit
   std::string resize_state;
   std::string note;

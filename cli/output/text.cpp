@@ -217,7 +217,8 @@ void Show(const UsageReport& report, Page& page) {
                     Share(claim.PercentOfBytes()), Share(claim.PercentOfInodes()), TimeLeft(claim.until_full),
                     Size(claim.limit), TimeLeft(claim.until_limit), claim.resize_state, claim.note});
   }
-  page.Table({"NAMESPACE", "CLAIM", "SIZE", "USED", "AVAIL", "USE%", "INODES%", "FULL IN", "LIMIT", "LIMIT IN", "RESIZE", "NOTE"},
+  page.Table({"NAMESPACE", "CLAIM", "SIZE", "USED", "AVAIL", "USE%", "INODES%", "FULL IN", "LIMIT", "LIMIT IN",
+              "RESIZE", "NOTE"},
              rows);
 }
 

@@ -116,7 +116,8 @@ Problem Rebuild::Prepare(const ClusterView& cluster, const Found& found, api::Re
   }
   // This also puts it to the pod's budget. That its old volumes leave it no way back is the point.
   const Status tried = TryEviction(cluster.Api(), *member.pod);
-  if (!tried && !RefusedFor(tried, rules::Reason::kNoWayBack) && !RefusedFor(tried, rules::Reason::kSwitchoverInProgress))
+  if (!tried && !RefusedFor(tried, rules::Reason::kNoWayBack) &&
+      !RefusedFor(tried, rules::Reason::kSwitchoverInProgress))
     return tried.error().message;
   const Problem stays = member.primary ? rules::NoSwitchover(group) : std::nullopt;
   return stays ? Problem(fmt::format("{} ({})", kNoSwitchover, *stays)) : std::nullopt;

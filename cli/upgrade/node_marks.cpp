@@ -8,7 +8,6 @@
 namespace ballast::cli {
 namespace {
 
-constexpr const char* kOutdatedTaintKey = "ballast.dev/outdated";
 constexpr const char* kStepAnnotation = "ballast.dev/upgrade";
 constexpr const char* kBeganAnnotation = "ballast.dev/upgrade-began";
 constexpr const char* kOwnCordonAnnotation = "ballast.dev/upgrade-cordoned";
@@ -24,10 +23,10 @@ std::string MarkPatch(JsonView node, const NodeMark& mark) {
   }
   Json spec{{"taints", Json::array()}};
   for (const JsonView taint : node["spec"]["taints"].Items()) {
-    if (taint["key"].Text() != kOutdatedTaintKey) spec["taints"].push_back(ToJson(taint));
+    if (taint["key"].Text() != kube::kOutdatedTaint) spec["taints"].push_back(ToJson(taint));
   }
   if (mark.step == NodeStep::kPending || mark.InWave())
-    spec["taints"].push_back({{"key", kOutdatedTaintKey}, {"effect", "PreferNoSchedule"}});
+    spec["taints"].push_back({{"key", kube::kOutdatedTaint}, {"effect", "PreferNoSchedule"}});
   if (mark.InWave() && !node["spec"]["unschedulable"].IsTrue()) {
     spec["unschedulable"] = true;
     annotations[kOwnCordonAnnotation] = "true";

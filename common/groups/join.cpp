@@ -121,8 +121,8 @@ JoinedSets ByMemberList(const Snapshot& cluster, const kube::StatefulSetPtr& own
   const ProfilePtr profile = ProfileOf(cluster, *own);
   Sets alike = cluster.All<kube::StatefulSet>(own->ns);
   std::erase_if(alike, [&](const kube::StatefulSetPtr& set) {
-    return set->name != own->name &&
-           (!NamedGroup(*set).empty() || ProfileOf(cluster, *set) != profile || (!profile->probe.names_cluster && ConventionOf(cluster, *set)));
+    return set->name != own->name && (!NamedGroup(*set).empty() || ProfileOf(cluster, *set) != profile ||
+                                      (!profile->probe.names_cluster && ConventionOf(cluster, *set)));
   });
   std::set<std::string> joined{own->name};
   const auto ties = alike.size() > 1 ? Ties(cluster, alike) : std::vector<std::set<std::string>>();

@@ -79,7 +79,7 @@ void NoteTaint(Taint taint, Node& node) {
                                 "medik8s.io/drain"};
   const std::string& key = taint.key;
   // kured's key is the user's choice, and as a rule has its name.
-  node.outdated = node.outdated || key == "ballast.dev/outdated" || key == "node.cluster.x-k8s.io/outdated-revision" ||
+  node.outdated = node.outdated || key == kOutdatedTaint || key == "node.cluster.x-k8s.io/outdated-revision" ||
                   (key == "eks.amazonaws.com/nodegroup" && taint.value == "unschedulable") ||
                   key.find("kured") != std::string::npos;
   if (std::ranges::count(kLeaving, key) > 0 || key.starts_with("aws-node-termination-handler/")) {

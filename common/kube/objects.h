@@ -16,6 +16,8 @@ namespace ballast::kube {
 
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
+// On a node that is to be replaced, and should get no primary.
+inline constexpr const char* kOutdatedTaint = "ballast.dev/outdated";
 
 // The annotations, with their values, that keep cluster-autoscaler and Karpenter from removing a pod's node.
 inline constexpr std::array<Labels::Entry, 2> kKeepOffAnnotations{

@@ -32,8 +32,8 @@ void DescribeBySpec(const api::ApplicationSpec& spec, const Facts& facts, rules:
                   [](const rules::Need& need) { return need.kind == rules::Need::Kind::kCopySet && need.why.empty(); });
   }
   reading.static_members = spec.probe && std::ranges::any_of(spec.probe->requests, [](const auto& request) {
-    return std::ranges::any_of(request.lists, &api::ListReading::changes_at_restart);
-  });
+                             return std::ranges::any_of(request.lists, &api::ListReading::changes_at_restart);
+                           });
   reading.handover.steps_down = spec.probe && spec.probe->step_down;
   if (!reading.handover.steps_down) {
     reading.handover.unsupported =

@@ -204,9 +204,9 @@ rules::SwitchoverReply StepDownOverHttp(const api::HttpProbe& probe, const Facts
   if (answer == report.members.end() || !answer->second.leads) return {Kind::kRefused, "it no longer leads"};
   const auto credentials = Credentials::Of(*facts.group, members, probe.logins);
   if (!credentials) return {Kind::kRefused, credentials.error().message};
-  const auto response =
-      credentials->Send(members, *facts.group, leader, {probe.port, probe.https},
-                        {.method = "POST", .target = probe.step_down->path, .timeout = 10s}, probe.step_down->needs_login);
+  const auto response = credentials->Send(members, *facts.group, leader, {probe.port, probe.https},
+                                          {.method = "POST", .target = probe.step_down->path, .timeout = 10s},
+                                          probe.step_down->needs_login);
   if (!response) return {Kind::kUnclear, response.error().message};
   if (response->status / 100 == 2) return {};
   // A version that lacks the path is as final as a login that lacks the right.

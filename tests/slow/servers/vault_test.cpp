@@ -79,7 +79,10 @@ TEST_F(RealVaultTest, OverTlsAndWithATokenThePeersOfABrokenMemberStayUntilItHasC
 
 TEST_F(RealVaultTest, TheLeaderStepsDownBeforeADrainTakesIt) {
   StartVault();
-  GiveSecret("token: " + root_token, true);
+  // As bank-vaults has them: the token in one Secret, and the authority in another.
+  Kubectl({"create", "secret", "generic", "vault-tls", "--from-file=ca.crt=" + TheCluster().Ca().File()});
+  GiveSecret("vault-root: " + root_token);
+  Kubectl({"annotate", "--overwrite", "statefulset", "db", "ballast.dev/probe-secret=db,vault-tls"});
   AwaitWhole("vault");
   const std::string leader = Pod(Primary());
   const int witness = (Primary() + 1) % 3;

@@ -52,19 +52,23 @@ ballast_volume_used_bytes{namespace="shop",persistentvolumeclaim="nfs"
 )");
   Page page(false);
   Show(UsageReport{{claims.at("shop/data"), claims.at("shop/nfs")}}, page);
-  EXPECT_EQ(
-      page.Text(),
-      "NAMESPACE   CLAIM   SIZE   USED    AVAIL   USE%   INODES%   FULL IN   LIMIT   LIMIT IN   RESIZE   NOTE\n"
-      "-           -       10Gi   8.0Gi   2.0Gi   81%    -         1h30m     -       5d         -\n"
-      "-           -       -      -       -       -      -         -         -       -          -        not measurable (hung)\n");
+  EXPECT_EQ(page.Text(),
+            "NAMESPACE   CLAIM   SIZE   USED    AVAIL   USE%   INODES%   FULL IN   LIMIT   LIMIT IN   RESIZE   NOTE\n"
+            "-           -       10Gi   8.0Gi   2.0Gi   81%    -         1h30m     -       5d         -\n"
+            "-           -       -      -       -       -      -         -         -       -          -        not "
+            "measurable (hung)\n");
 }
 
 TEST(Df, ListsTheClaimsNearestTheirLimitFirstAndKeepsThoseThatCannotBeRead) {
   const auto claim = [](const std::string& name, std::optional<Duration> until_limit) {
     return ClaimRow{.name = name, .capacity = GiB(1), .until_limit = until_limit};
   };
-  std::vector claims{ClaimRow{.name = "silent", .note = "no agent runs on a"}, claim("friday", 120h), claim("steady", {}),
-                     claim("next-month", 720h), claim("tomorrow", 24h), ClaimRow{.name = "idle", .note = "not mounted"}};
+  std::vector claims{ClaimRow{.name = "silent", .note = "no agent runs on a"},
+                     claim("friday", 120h),
+                     claim("steady", {}),
+                     claim("next-month", 720h),
+                     claim("tomorrow", 24h),
+                     ClaimRow{.name = "idle", .note = "not mounted"}};
   Arrange({DfOptions::Order::kLimit, 7}, claims);
   std::vector<std::string> names(claims.size());
   std::ranges::transform(claims, names.begin(), &ClaimRow::name);

@@ -28,7 +28,6 @@ TEST(AccessCommand, NamesTheSecretOfEachChartAndGrantsOnlyThat) {
        "r-default-user}}]}}]}",
        "r-default-user"},
       {"etcd", "spec: {containers: [{env: [{name: ETCD_ROOT_PASSWORD, valueFrom: {secretKeyRef: {name: e}}}]}]}", "e"},
-      {"opensearch", "metadata: {labels: {elasticsearch.k8s.elastic.co/cluster-name: logs}}", "logs-es-elastic-user"},
       {"opensearch", "spec: {containers: [{env: [{name: OPENSEARCH_INITIAL_ADMIN_PASSWORD, value: sesame}]}]}",
        "db-ballast-login"}};
   for (const auto& [profile, pod, secret] : charts) {
@@ -38,6 +37,14 @@ TEST(AccessCommand, NamesTheSecretOfEachChartAndGrantsOnlyThat) {
     EXPECT_EQ(command.find("HTTPS") != std::string::npos, profile == "opensearch");
     EXPECT_THAT(command, testing::Not(testing::HasSubstr("sesame")));
   }
+}
+
+TEST(AccessCommand, GivesEcksAuthorityTooSoThatItsCertificateIsChecked) {
+  const std::string command =
+      CommandFor("opensearch", "metadata: {labels: {elasticsearch.k8s.elastic.co/cluster-name: logs}}");
+  EXPECT_THAT(command, testing::HasSubstr("name=logs-es-elastic-user --resource-name=logs-es-http-certs-public "));
+  EXPECT_THAT(command, testing::HasSubstr("probe-secret=logs-es-elastic-user,logs-es-http-certs-public"));
+  EXPECT_THAT(command, testing::Not(testing::HasSubstr("HTTPS")));
 }
 
 TEST(AccessCommand, IsEmptyWhereALoginCannotBeTheCause) {
