@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/rules/quorum/override.h"
 #include "common/rules/quorum/report.h"
+#include "common/rules/quorum/wording.h"
 
 namespace ballast::cli {
 namespace {
@@ -35,7 +36,8 @@ void CheckHealth(const ClusterView& cluster, const LayoutCheck& layout, const Gr
       }
     }
     if (finding.reason == "Degraded" || finding.reason == "TooFewHealthy") {
-      finding.fix = "bring those members back before any drain or rollout";
+      finding.fix = rules::StillListed(group, group.desired_voters)
+                        .value_or("bring those members back before any drain or rollout");
       // With nobody left, it makes no difference what it needs.
       if (tally->healthy > 0 || finding.reason == "Degraded") finding = Qualified(view, std::move(finding));
     }

@@ -53,6 +53,10 @@ class Hearing {
         together.push_back(&member);
     }
     const bool refused = Note(group, *leaving.back(), rules::MayLeave(group, disruption_.kind, together));
+    if (!refused && disruption_.kind == Kind::kScaleDown && group.desired_voters) {
+      if (Problem listed = rules::StillListed(group, *group.desired_voters - static_cast<int>(leaving.size())))
+        verdict_.cautions.push_back(*std::move(listed));
+    }
     for (const rules::Member* member : leaving) {
       if (!refused && disruption_.kind == Kind::kEviction) AskAboutEviction(group, *member);
       if (!refused && disruption_.kind != Kind::kEviction) AwaitsSwitchover(group, *member);

@@ -26,7 +26,8 @@ void DropExpired(Map& kept) {
 
 class TcpWire final : public profiles::Wire {
  public:
-  explicit TcpWire(http::Connection connection) : connection_(std::move(connection)) {}
+  TcpWire(http::UntrustedPeer peer, http::Connection connection)
+      : peer_(std::move(peer)), connection_(std::move(connection)) {}
 
   Status Write(std::string_view bytes) override { return connection_.Write(bytes); }
   Result<std::string> Read() override {
@@ -35,8 +36,11 @@ class TcpWire final : public profiles::Wire {
     if (!*piece) return connection_.NoAnswer("it closed the connection");
     return std::move(**piece);
   }
+  bool WantsTls() const override { return peer_.HasTls(); }
+  Status StartTls() override { return WantsTls() ? connection_.StartTls() : Wire::StartTls(); }
 
  private:
+  const http::UntrustedPeer peer_;
   http::Connection connection_;
 };
 
@@ -142,9 +146,10 @@ Result<std::unique_ptr<profiles::Wire>> Connections::Connect(const api::ReplicaG
                                                              profiles::Endpoint endpoint, Duration timeout) const {
   const auto route = RouteTo(group, pod, endpoint, timeout, true);
   if (!route) return route.error();
-  auto connection = route->peer.Connect(route->address, timeout, kMostRead);
+  auto connection = endpoint.greets ? route->peer.ConnectBeforeTls(route->address, timeout, kMostRead)
+                                    : route->peer.Connect(route->address, timeout, kMostRead);
   if (!connection) return connection.error();
-  return std::make_unique<TcpWire>(*std::move(connection));
+  return std::make_unique<TcpWire>(route->peer, *std::move(connection));
 }
 
 Result<JsonDocument> Connections::RunMongo(const api::ReplicaGroup& group, const kube::Pod& pod,

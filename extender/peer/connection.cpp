@@ -54,7 +54,7 @@ class Connection::Socket {
     socket_.async_connect(endpoint, [this](Failure outcome) { note_(outcome, 0); });
     if (Status connected = Finish(); !connected || options_.tls == nullptr) return connected;
     std::ignore = socket_.set_option(tcp::no_delay(true), failure);
-    return Handshake();
+    return options_.tls_later ? Status() : Handshake();
   }
 
   Status Write(std::string_view bytes) {
@@ -79,7 +79,6 @@ class Connection::Socket {
     return Error{fmt::format("the reply is larger than {} bytes", options_.reply_limit.count)};
   }
 
- private:
   Status Handshake() {
     SSL* handle = tls_.emplace(socket_, *options_.tls).native_handle();
     if (const std::string& name = options_.server_name; !name.empty()) {
@@ -95,6 +94,7 @@ class Connection::Socket {
     return shaken;
   }
 
+ private:
   // Runs the operation that was just begun.
   Status Finish() {
     failure_ = asio::error::timed_out;
@@ -151,6 +151,10 @@ Result<std::optional<std::string>> Connection::ReadSome() {
   if (const Status status = socket_->Attempt([&] { return socket_->Read(bytes); }); !status) return status.error();
   if (bytes.empty()) return std::nullopt;
   return bytes;
+}
+
+Status Connection::StartTls() {
+  return socket_->Attempt([&] { return socket_->Handshake(); });
 }
 
 Error Connection::NoAnswer(std::string_view cause) const { return socket_->NoAnswer(cause); }

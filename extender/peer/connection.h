@@ -31,6 +31,8 @@ class Connection {
   // reply is whole.
   Result<std::optional<std::string>> ReadSome();
 
+  // Only for one from UntrustedPeer::ConnectBeforeTls, and while that peer lives.
+  Status StartTls();
   // Words a fault in what the peer sent like the connection's own errors.
   Error NoAnswer(std::string_view cause) const;
 
@@ -45,6 +47,7 @@ class Connection {
     std::stop_token stop;
     boost::asio::ssl::context* tls = nullptr;
     std::string server_name;
+    bool tls_later = false;
   };
 
   static Result<Connection> Open(const Options& options);

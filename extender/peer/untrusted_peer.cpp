@@ -102,6 +102,10 @@ Result<Connection> UntrustedPeer::Connect(const Address& address, Duration timeo
   return Open({address, tls_ ? "tls" : "tcp", timeout, reply_limit, std::move(stop)});
 }
 
+Result<Connection> UntrustedPeer::ConnectBeforeTls(const Address& address, Duration timeout, Bytes reply_limit) const {
+  return Open({.address = address, .scheme = "tcp", .timeout = timeout, .reply_limit = reply_limit, .tls_later = true});
+}
+
 Result<Response> UntrustedPeer::Send(const Address& address, const Call& call) const {
   // The parser keeps the limits here: the call's is on the body, and the framing of chunks must not count against it.
   auto connection = Open({address, tls_ ? "https" : "http", call.timeout, Bytes{INT64_MAX}, call.stop});

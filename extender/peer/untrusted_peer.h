@@ -24,6 +24,9 @@ class UntrustedPeer {
   // For protocols other than HTTP. `timeout` runs from now, and it and `reply_limit` cover the connection's whole life.
   Result<Connection> Connect(const Address& address, Duration timeout, Bytes reply_limit,
                              std::stop_token stop = {}) const;
+  // The same for a protocol that begins in clear. If this peer has TLS, it begins with Connection::StartTls.
+  Result<Connection> ConnectBeforeTls(const Address& address, Duration timeout, Bytes reply_limit) const;
+  bool HasTls() const { return tls_ != nullptr; }
 
  private:
   struct Tls;

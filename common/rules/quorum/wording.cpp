@@ -160,7 +160,10 @@ class Teller {
 
   std::string WayOut(std::string_view growth = "") const {
     if (shortfall_.for_good) return fmt::format(". {}, or {}", growth, kAcceptOutage);
-    if (!scales_) return fmt::format("{}. {}", others_.empty() ? "" : " (" + others_ + ")", kResumesByItself);
+    if (!scales_) {
+      return fmt::format("{}. {}", others_.empty() ? "" : " (" + others_ + ")",
+                         StillListed(group_, group_.desired_voters).value_or(std::string(kResumesByItself)));
+    }
     return others_.empty() ? ". Scale down in smaller steps, and let the application drop each member first"
                            : fmt::format(". Wait for the others ({}), or scale down in smaller steps", others_);
   }
@@ -192,6 +195,14 @@ std::string Explain(const Group& group, const Shortfall& shortfall, Departure de
   if (group.unusable) return group.unusable->message;
   return Teller(group, shortfall, departure, leaving).Tell() +
          (departure == Departure::kDelete ? MendFirst(group, *shortfall.member) : "");
+}
+
+Problem StillListed(const Group& group, std::optional<int> size) {
+  if (!group.actual_voters || !size || *size <= 0 || *size >= *group.actual_voters) return std::nullopt;
+  const bool etcd = group.probe && group.probe->profile == "etcd";
+  return fmt::format(
+      "The application lists {} for {} pods. If the others are gone for good, take them off its member list{}",
+      Voters(*group.actual_voters), *size, etcd ? " with etcdctl member remove" : "");
 }
 
 Problem OutageWithout(const Group& group, const Member& member) {

@@ -16,6 +16,9 @@ std::string Explain(const Group& group, const Shortfall& shortfall, Departure de
 // "db-1 is not Ready, db-2 has no pod"; empty when every voter but those is there and counts.
 std::string DescribeUnavailable(const Group& group, Leaving except = {});
 
+// What to do if the application still counts more voters than this many pods.
+Problem StillListed(const Group& group, std::optional<int> size);
+
 // What stops while this member is away, though no need keeps it for that. Nothing for most members.
 Problem OutageWithout(const Group& group, const Member& member);
 

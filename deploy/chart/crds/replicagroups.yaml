@@ -68,8 +68,8 @@ spec:
               profile:
                 description: >-
                   The kind of application, which tells Ballast how to read its members and move its primary: generic, etcd,
-                  patroni, cnpg, mariadb, percona-mongodb, mongodb, valkey, zookeeper, vault, consul, nats, rabbitmq,
-                  opensearch, or the name of an ApplicationProfile.
+                  patroni, cnpg, mariadb, galera, mysql, percona-mongodb, mongodb, valkey, zookeeper, vault, consul, nats,
+                  rabbitmq, opensearch, minio, or the name of an ApplicationProfile.
                 type: string
                 maxLength: 253
                 pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'

@@ -82,7 +82,7 @@ TEST_F(RealVaultTest, TheLeaderStepsDownBeforeADrainTakesIt) {
   // As bank-vaults has them: the token in one Secret, and the authority in another.
   Kubectl({"create", "secret", "generic", "vault-tls", "--from-file=ca.crt=" + TheCluster().Ca().File()});
   GiveSecret("vault-root: " + root_token);
-  Kubectl({"annotate", "--overwrite", "statefulset", "db", "ballast.dev/probe-secret=db,vault-tls"});
+  Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "login,vault-tls");
   AwaitWhole("vault");
   const std::string leader = Pod(Primary());
   const int witness = (Primary() + 1) % 3;

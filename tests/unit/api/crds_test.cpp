@@ -164,7 +164,8 @@ TEST(Crds, EveryKeyThatTheCodeLooksUpIsInASchema) {
     schemas += Dump(schema::Crd(kind));
   const std::regex lookup(R"re((\["metadata"\])?\[("\w+")\])re");
   for (const auto& file : std::filesystem::directory_iterator(lab::SourcePath("common/api"))) {
-    if (file.path().stem() == "revision") continue;  // it reads discovery
+    // These read discovery, and an annotation.
+    if (file.path().stem() == "revision" || file.path().stem() == "replacement") continue;
     const std::string code = Must(ReadFile(file.path()));
     for (std::sregex_iterator key(code.begin(), code.end(), lookup), end; key != end; ++key) {
       EXPECT_TRUE((*key)[1].matched || schemas.find(key->str(2) + ":{") != std::string::npos)

@@ -28,7 +28,7 @@ TEST_P(PodSetDump, TwoOfThreeOnOneNodeAreFoundFromThePodsAlone) {
   AddMembers("a1 a1 b1");
   const AuditReport report = Audited();
   ASSERT_EQ(report.groups.size(), 1);
-  EXPECT_THAT(report.groups[0].crowded, testing::IsSupersetOf({"db-0", "db-1"}));
+  EXPECT_TRUE(report.groups[0].members.at(0).crowded && report.groups[0].members.at(1).crowded);
   EXPECT_THAT(report.findings, testing::Contains(testing::Field(&Finding::subject, GetParam().group)));
 }
 

@@ -50,6 +50,14 @@ TEST(DisruptionProperty, ApprovingUntilRefusedTakesExactlyWhatTheGroupCanSpare) 
   }
 }
 
+TEST(Wording, AnEtcdThatWasScaledDownIsToldToForgetTheMembersThatAreGone) {
+  Group group = Of({Health::kHealthy, Health::kHealthy, Health::kHealthy});
+  group.actual_voters = 5;
+  group.probe = {ProbeState::Kind::kAnswered, "etcd"};
+  const std::string message = MayDisrupt(group, group.members[0]).value().message;
+  EXPECT_TRUE(message.ends_with("etcdctl member remove")) << message;
+}
+
 // A ZooKeeper that grows from three to five.
 TEST(StaticMemberList, TheOldVotersMayRestartWhileTheNewMembersWaitForThat) {
   Group group = Of({Health::kHealthy, Health::kHealthy, Health::kHealthy, Health::kUnhealthy, Health::kUnhealthy});
