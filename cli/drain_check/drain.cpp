@@ -52,7 +52,7 @@ void ForetellPrimary(const kube::Pod& pod, const rules::Group& group, EvictionRo
   if (member == nullptr || !member->primary || group.members.size() < 2 || row.verdict != Verdict::kAllowed) return;
   // An operator may move its own primary.
   if (group.run_by_operator || row.reason == Name(rules::Reason::kSwitchoverInProgress)) return;
-  if (row.reason.empty()) row.reason = "WillFailOver";
+  row.reason = "WillFailOver";
   row.message =
       fmt::format("it is the primary of group {}, and gets no switchover, so the application will fail over{}{}",
                   group.Key(), row.message.empty() ? "" : "; ", row.message);

@@ -19,9 +19,11 @@ struct WaitOptions {
 };
 
 // What stands against draining these nodes together now. For an empty choice: whatever is not at rest.
-Result<WaitReport> CheckNextWave(const ClusterView& cluster, const std::string& ns, const NodeChoice& choice) {
+Result<WaitReport> CheckNextWave(const ClusterView& cluster, const std::string& ns, const NodeChoice& choice,
+                                 Findings& gaps) {
   const auto survey = SurveyFully(cluster, ns);
   if (!survey) return survey.error();
+  gaps = survey->gaps;
   const DrainRules drain_rules(cluster, *survey, ns);
   if (choice.Empty()) {
     WaitReport report;
@@ -37,9 +39,10 @@ Result<WaitReport> CheckNextWave(const ClusterView& cluster, const std::string& 
 
 Result<Exit> RunWait(const WaitOptions& options, Session& session) {
   std::optional<WaitReport> last;
+  Findings gaps;
   const auto obstacles = Poll(session, options.timeout, [&](const ClusterView& cluster) -> Result<Obstacles> {
     try {
-      auto report = CheckNextWave(cluster, session.NamespaceOrAll(), options.nodes);
+      auto report = CheckNextWave(cluster, session.NamespaceOrAll(), options.nodes, gaps);
       if (!report) return Error::Declined(report.error().message);
       return last.emplace(*std::move(report)).obstacles;
     } catch (const std::runtime_error& failure) {
@@ -49,6 +52,9 @@ Result<Exit> RunWait(const WaitOptions& options, Session& session) {
     }
   });
   if (!obstacles) return obstacles.error();
+  for (const Finding& gap : gaps) {
+    if (gap.reason == "StaleAnswers") session.Note(gap.message, gap.subject);
+  }
   return session.Print(WaitReport{last->nodes, *obstacles}, obstacles->empty() ? Exit::kDone : Exit::kFoundFault);
 }
 

@@ -10,7 +10,7 @@
 #include "common/kube/selectors.h"
 
 // The spec of an ApplicationProfile: how to recognise an application, what to ask its members, and how to read the
-// replies. docs/application-profiles.md explains each field.
+// replies. The CRD describes each field.
 namespace ballast::api {
 
 inline constexpr kube::Resource kApplicationProfiles{"ballast.dev/v1alpha1", "applicationprofiles",

@@ -147,14 +147,13 @@ std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, 
   const auto selects = [&](const api::ReplicaGroup& group) {
     return profiles::Selects(Profiles().SelectorsOf(group.spec), pod_labels);
   };
-  const std::vector<api::GroupPtr> known = under_.GroupsSelecting(ns, pod_labels);
-  const bool seeks = unseen_ == UnseenGroups::kSought && std::ranges::all_of(known, &api::ReplicaGroup::Automatic);
-  if (const Objects* listed = seeks ? Listed({kube::kReplicaGroups, ns, "", {{written}}}) : nullptr) {
+  if (const Objects* listed =
+          unseen_ == UnseenGroups::kSought ? Listed({kube::kReplicaGroups, ns, "", {{written}}}) : nullptr) {
     for (const api::GroupPtr& group : Typed<api::ReplicaGroup>(*listed)) {
       if (selects(*group)) names.insert(group->name);
     }
   }
-  for (const api::GroupPtr& group : known) names.insert(group->name);
+  for (const api::GroupPtr& group : under_.GroupsSelecting(ns, pod_labels)) names.insert(group->name);
   std::vector<api::GroupPtr> groups;
   for (const std::string& name : names) {
     if (api::GroupPtr group = Group(ns, name); group && selects(*group)) groups.push_back(std::move(group));

@@ -20,7 +20,7 @@ namespace ballast::groups {
 // can release a voter: the delete of a claim takes a hold, which outlasts the cache's delay. Not thread-safe.
 class LiveSnapshot final : public Overlay {
  public:
-  // Whether to list a crowded namespace's written groups, for a pod that the cache shows in none.
+  // Whether to list a crowded namespace's written groups, in case the cache lacks one. It is the dearest read.
   enum class UnseenGroups { kSought, kIgnored };
 
   LiveSnapshot(const Snapshot& cache, Reader& reader, UnseenGroups unseen = UnseenGroups::kSought)

@@ -1,4 +1,4 @@
-# A plain Prometheus rule file. The chart turns it into a PrometheusRule; docs/metrics.md has a runbook entry for each alert.
+# A plain Prometheus rule file. The chart turns it into a PrometheusRule; docs/troubleshooting.md has a runbook entry for each alert.
 groups:
 - name: ballast-extender
   rules:

@@ -234,8 +234,8 @@ monitoring:
     labels: {}
     # On every alert, for routing.
     ruleLabels: {}
-    # Where your people read docs/metrics.md.
-    runbookUrl: docs/metrics.md
+    # Where your people read docs/troubleshooting.md.
+    runbookUrl: docs/troubleshooting.md
     # By alert: enabled, expr, for, labels, annotations. Such as {BallastGroupDegraded: {for: 2h}}.
     overrides: {}
   # A ConfigMap with dashboard.json, for Grafana's sidecar.

@@ -80,7 +80,7 @@ void BenchUpgrade(int rounds) {
     fmt::print("{}: {} nodes in {} rounds and {:.0f} s, {} evictions, {} quorums lost\n", name, outcome.upgraded.size(),
                outcome.rounds, Seconds(outcome.time), outcome.departures, outcome.lost_quorum.size());
   };
-  for (int round = 0; round < rounds; ++round) run("waves", ShellBlocksOf("docs/upgrading-nodes.md").at(0));
+  for (int round = 0; round < rounds; ++round) run("waves", ShellBlocksOf("docs/upgrade.md").at(0));
   run("one at a time", R"(
 for node in $(kubectl get nodes -o 'jsonpath={.items[*].metadata.name}'); do
   kubectl drain $node --ignore-daemonsets --delete-emptydir-data

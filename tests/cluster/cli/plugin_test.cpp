@@ -9,7 +9,7 @@ namespace ballast::lab {
 
 void PluginTest::SetUp() {
   ClusterTest::SetUp();  // NOLINT(bugprone-parent-virtual-call): tests call StartBallast when they need it
-  const std::string manual = Must(ReadFile(SourcePath("docs/kubectl-plugin.md")));
+  const std::string manual = Must(ReadFile(SourcePath("docs/reference.md")));
   const std::size_t role = manual.find("apiVersion: rbac.authorization.k8s.io/v1");
   Apply(manual.substr(role, manual.find("```", role) - role));
   Apply(R"(

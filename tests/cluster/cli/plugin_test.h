@@ -7,7 +7,7 @@
 
 namespace ballast::lab {
 
-// Runs kubectl-ballast as a user who has only the rights that docs/kubectl-plugin.md lists. It begins without Ballast.
+// Runs kubectl-ballast as a user who has only the rights that docs/reference.md lists. It begins without Ballast.
 class PluginTest : public BallastTest {
  protected:
   void SetUp() override;

@@ -40,7 +40,7 @@ class Upgrading : public BallastTest {
 
 TEST_F(Upgrading, TheManualsCommandTakesSixtyNodesInFewWavesAndLosesNoQuorum) {
   const RollingUpgrade upgrade(TheCluster(), Kubelet(), ns);
-  const RollingUpgrade::Outcome outcome = upgrade.Run(ShellBlocksOf("docs/upgrading-nodes.md").at(0), 10min);
+  const RollingUpgrade::Outcome outcome = upgrade.Run(ShellBlocksOf("docs/upgrade.md").at(0), 10min);
   std::cout << fmt::format("{} waves in {:.0f} s, with {} evictions\n", outcome.rounds, Seconds(outcome.time),
                            outcome.departures);
   ASSERT_EQ(outcome.script.exit_code, 0) << outcome.script.errors;

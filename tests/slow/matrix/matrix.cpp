@@ -9,7 +9,7 @@
 namespace ballast::lab {
 namespace {
 
-// Beyond the times in docs/applications.md, with room for a busy machine.
+// Beyond the times in docs/evidence.md, with room for a busy machine.
 constexpr Duration kSeenWithin = 25s;
 // How long an application gets to react to a fault that it may well ride out.
 constexpr Duration kSettles = 18s;
