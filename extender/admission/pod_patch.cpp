@@ -122,6 +122,9 @@ void MergeSpreadConstraint(Json& list, Json constraint) {
 // the key stays, since it can have only one.
 void AddCap(Json& list, Json constraint, int cap) {
   constexpr int kMoreDomainsThanMembers = 10000;
+  // Karpenter would otherwise fill each node up to the cap, and leave Ballast no emptier domain to prefer.
+  constraint.update({{"whenUnsatisfiable", "ScheduleAnyway"}, {"maxSkew", 1}});
+  if (FindClash(list, constraint) == list.end()) list.push_back(constraint);
   constraint.update(
       {{"whenUnsatisfiable", "DoNotSchedule"}, {"maxSkew", cap}, {"minDomains", kMoreDomainsThanMembers}});
   if (FindClash(list, constraint) == list.end()) list.push_back(std::move(constraint));
