@@ -143,6 +143,9 @@ class Discovery final : public Controller {
     if (!derivation) return derivation.error();
     // What becomes of the groups of a workload that is being deleted is up to the garbage collector.
     if (derivation->workload && derivation->workload->Object().deleting) return WorkQueue::Done();
+    // Nothing can be created in a namespace that is being deleted, and a finalizer may keep it for long.
+    if (const auto ns = view_.Get(kube::kNamespaces, "", kube::SplitKey(key).first); ns && ns->deleting)
+      return WorkQueue::Done();
 
     if (derivation->workload) WarnOfSlips(view_, *derivation->workload, events_);
 

@@ -86,8 +86,9 @@ TEST_F(From02Test, ARolloutGoesOnFromTheStepThatItWasAt) {
 TEST_F(From02Test, ARepairsWindowStillCountsAndTheRepairFollowsIt) {
   EXPECT_EQ(NewReason("crowded", "MembersPlaced"), "ObservationWindow");
   ExpectStatusKept("crowded", "operations");
-  // It and the rollout have the cluster's two turns.
+  // These have the cluster's two turns, and a namespace's repair does not start beside its rollout.
   FinishSwitchover();
+  SetReady("rolling-1", "true");
   Patch(kube::kSchedulingClasses, "mended", "spec: {repair: {minObservationWindow: 0s}}");
   Await("a member in each zone", [&] { return Zones("crowded").size() == 3; });
 }
