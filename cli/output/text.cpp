@@ -212,6 +212,7 @@ void Show(const WaitReport& report, Page& page) {
 void Show(const UsageReport& report, Page& page) {
   if (report.claims.empty()) return page.Line({"No claims found. -A looks in every namespace."});
   std::vector<Row> rows;
+  rows.reserve(report.claims.size());
   for (const ClaimRow& claim : report.claims) {
     rows.push_back({claim.ns, claim.name, Size(claim.capacity), Size(claim.used), Size(claim.available),
                     Share(claim.PercentOfBytes()), Share(claim.PercentOfInodes()), TimeLeft(claim.until_full),

@@ -69,7 +69,7 @@ rules::WavePlan ScheduleUpgrade(const rules::Topology& topology, const rules::Dr
   const auto controls = [&](rules::NodeId id) { return rules::RunsControlPlane(topology.At(id)); };
   if (const auto stuck = std::ranges::find_if(plan.blocked, controls, &rules::Blocker::node);
       stuck != plan.blocked.end()) {
-    const rules::Blocker first = *stuck;
+    const rules::Blocker first = *stuck;  // NOLINT(performance-unnecessary-copy-initialization): the list grows below
     for (; !plan.waves.empty() && !controls(plan.waves.back().front()); plan.waves.pop_back()) {
       for (const rules::NodeId id : plan.waves.back()) {
         plan.blocked.push_back({id,

@@ -221,7 +221,7 @@ void DescribePatroniMember(const Report* cluster, const std::optional<MemberRepo
   // The annotation of a primary that has died stays as it was, but its lock goes.
   member.primary = state->leads && !state->problem && (listed == nullptr || listed->leads);
   if (state->leads && !member.primary) member.MarkUnhealthy("acts as the primary without holding the leader's lock");
-  if (listed != nullptr && cluster->synchronous_standbys > 0 && !listed->synchronous)
+  if (cluster != nullptr && cluster->synchronous_standbys > 0 && !listed->synchronous)
     member.unfit = "is not a synchronous standby";
 }
 

@@ -112,6 +112,14 @@ std::vector<std::string> LostSentinels(Session& session, const std::string& prim
   return lost;
 }
 
+std::optional<std::vector<std::string>> FoundReplicas(Session& session, const std::string& primary_name) {
+  const auto replicas = session.Call({"SENTINEL", "REPLICAS", primary_name});
+  if (!replicas) return std::nullopt;
+  std::vector<std::string> hosts(replicas->items.size());
+  std::ranges::transform(replicas->items, hosts.begin(), [](const RespValue& each) { return each.Field("ip"); });
+  return hosts;
+}
+
 Result<Sentinel> ReadSentinel(Session& session, const Info& info) {
   const auto watched = session.Call({"SENTINEL", "MASTERS"});
   if (!watched) return watched.error();
@@ -132,7 +140,9 @@ Result<Sentinel> ReadSentinel(Session& session, const Info& info) {
       sentinel.problem = "has a sentinel that knows too few of its peers";
     }
   }
-  if (!sentinel.primary_name.empty()) sentinel.lost = LostSentinels(session, sentinel.primary_name);
+  if (sentinel.primary_name.empty()) return sentinel;
+  sentinel.lost = LostSentinels(session, sentinel.primary_name);
+  sentinel.replicas = FoundReplicas(session, sentinel.primary_name);
   return sentinel;
 }
 

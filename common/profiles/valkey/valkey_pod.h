@@ -50,6 +50,7 @@ struct Sentinel {
   bool coordinates = false;       // whether it has SENTINEL FAILOVER ... COORDINATED
   std::vector<std::string> lost;  // the hosts of the other sentinels that it cannot reach
   Problem problem;
+  std::optional<std::vector<std::string>> replicas;  // the hosts of those that it has found so far
 };
 
 struct PodAnswer {

@@ -67,6 +67,26 @@ void JudgeReplication(const Answers& answers, Report& report) {
   }
 }
 
+// Sentinels learn of a replica from the primary, every 10 s. Until then a failover would neither promote it, nor tell
+// it of the new primary.
+void JudgeDiscovery(const Answers& answers, Report& report) {
+  const auto primary = std::ranges::find_if(answers, IsPrimary);
+  if (primary == answers.end()) return;
+  for (const Follower& follower : primary->server->followers) {
+    const auto is_it = [&](const PodAnswer& each) { return IsAbout({.hosts = HostsIn(follower.host)}, *each.pod); };
+    const auto replica = std::ranges::find_if(answers, is_it);
+    const auto unaware = std::ranges::find_if(answers, [&](const PodAnswer& each) {
+      return each.sentinel && each.sentinel->replicas && !each.sentinel->problem && each.sentinel->lost.empty() &&
+             std::ranges::none_of(*each.sentinel->replicas, [&](const std::string& host) {
+               return host == follower.host ||
+                      (replica != answers.end() && IsAbout({.hosts = HostsIn(host)}, *replica->pod));
+             });
+    });
+    if (replica != answers.end() && unaware != answers.end())
+      report.members[replica->pod->uid].Miss("is not yet known to the sentinel of " + unaware->pod->name);
+  }
+}
+
 void JudgeSentinels(const Answers& answers, Report& report) {
   int needed = 0;
   for (const PodAnswer& answer : answers) {
@@ -93,6 +113,7 @@ void JudgeSentinels(const Answers& answers, Report& report) {
       if (one.sentinel && IsAbout({.hosts = one.sentinel->lost}, *other.pod)) HeedCut(*one.pod, *other.pod, report);
     }
   }
+  JudgeDiscovery(answers, report);
   report.min_healthy = api::MinHealthy{.at_least = needed};
 }
 
@@ -135,6 +156,7 @@ void JudgeCluster(const Answers& answers, Report& report) {
     if (best_informed == nullptr || answer.server->cluster->size() > best_informed->cluster->size())
       best_informed = &*answer.server;
   }
+  if (best_informed == nullptr) return;
   std::vector<ClusterNode> nodes = *best_informed->cluster;
   report.member_list.emplace();
   for (const ClusterNode& node : nodes) report.member_list->push_back({node.id, "", HostsIn(node.address)});
