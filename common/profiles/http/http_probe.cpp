@@ -64,7 +64,7 @@ class Combiner {
 
   bool ExpectsMembership() const {
     return std::ranges::any_of(probe_.requests, [&](const api::ProbeRequest& request) {
-      return !(request.needs_login && !credentials_.HasLogin()) &&
+      return (!request.needs_login || credentials_.HasLogin()) &&
              std::ranges::any_of(request.lists, &api::ListReading::membership);
     });
   }
