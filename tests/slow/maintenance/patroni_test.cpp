@@ -106,7 +106,8 @@ TEST_F(PatroniMaintenance, AnUpgradeChangesThePrimaryOnceByASwitchover) {
   ASSERT_EQ(ran.exit_code, 0);
   writer.AwaitWrite();
   EXPECT_EQ(Timeline(), 2);
-  ExpectSwitchovers(1, "patroni", "Succeeded", "Drain");
+  // With switchoverPolicy.enabled, it moves as soon as a standby is on a node that is done.
+  ExpectSwitchovers(1, "patroni", "Succeeded", "OutdatedNode");
   EXPECT_EQ(writer.Finish(began, [&] { return OnPrimary("select id from rows").value(); }).lost, 0);
 }
 

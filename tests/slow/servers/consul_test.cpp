@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tests/cluster/applications/application_test.h"
 
 namespace ballast::lab {
@@ -27,11 +29,13 @@ TEST_F(RealConsulTest, WithAclsThePeersOfABrokenMemberStayUntilItHasCaughtUp) {
     return std::vector{
         Command{{Installed("consul", "consul"), "agent", "-config-file", volume.Write("consul.json", settings)}}};
   });
-  Await("the advice to name a token", [&] {
-    return AwaitCondition("db", "ProfileConfirmed", "False").find("the status 403 is not expected") !=
-           std::string::npos;
-  });
+  const auto goes_with_caution = [&] {
+    return std::ranges::count(Group().status.needs, api::Need::Kind::kCaution, &api::Need::kind) > 0;
+  };
+  Await("one server at a time, for want of a token", goes_with_caution, kSlowStart);
   GiveSecret(fmt::format("token: {}", kConsulToken));
+  Await("the voters to be known", [&] { return !goes_with_caution(); });
+  // This Consul has no step-down, which must not hold up the drain of its leader.
   SurvivesFaultsAndADrain("consul");
 }
 
