@@ -32,7 +32,7 @@ TEST_F(RealConsulTest, WithAclsThePeersOfABrokenMemberStayUntilItHasCaughtUp) {
   const auto goes_with_caution = [&] {
     return std::ranges::count(Group().status.needs, api::Need::Kind::kCaution, &api::Need::kind) > 0;
   };
-  Await("one server at a time, for want of a token", goes_with_caution, kSlowStart);
+  Await("one server at a time, for want of a token", goes_with_caution, 2min);
   GiveSecret(fmt::format("token: {}", kConsulToken));
   Await("the voters to be known", [&] { return !goes_with_caution(); });
   // This Consul has no step-down, which must not hold up the drain of its leader.
