@@ -34,8 +34,11 @@ class SignalController final : public Controller {
     for (const kube::PodPtr& pod : caches_.pods.By(signalling_pods_, ns)) keeps_off[pod->name] = {pod, false};
     const auto topology = view_.Nodes();
     const bool suspended = view_.Suspension(ns).has_value();
+    bool asked_for = false;
     for (const api::GroupPtr& stored : view_.All<api::ReplicaGroup>(ns)) {
-      if (suspended || view_.QuorumOf(*stored).signal_autoscalers != true) continue;
+      if (view_.QuorumOf(*stored).signal_autoscalers != true) continue;
+      asked_for = true;
+      if (suspended) continue;
       const rules::Group group = groups::Assess(groups::FactsOf(view_, stored));
       for (const rules::Member& member : group.members) {
         if (!member.pod) continue;
@@ -51,8 +54,8 @@ class SignalController final : public Controller {
       if (const Status patched = Annotate(kube::kPods, *entry.first, changes); !patched && !patched.error().NotFound())
         return patched.error();
     }
-    // Other nodes come and go, and holds lapse, with no event for a group.
-    return keeps_off.empty() ? WorkQueue::Done() : 2s;
+    // Other nodes come and go, holds lapse, and a suspension ends, with no event for a group.
+    return keeps_off.empty() && !asked_for ? WorkQueue::Done() : 2s;
   }
 
   // By namespace, and all under an empty one.

@@ -111,6 +111,7 @@ TEST_F(WayBackTest, AutoscalersAreKeptOffOnlyWhileAMemberMayNotGo) {
   AwaitSignals("db-0", "false,true");
   Kubectl({"label", "namespace", ns, "ballast.dev/suspended=true"});
   AwaitSignals("db-0", ",");
+  AwaitSignals("db-1", ",");
   Kubectl({"label", "namespace", ns, "ballast.dev/suspended-"});
   AwaitSignals("db-0", "false,true");
   Annotate(kube::kPods, "db-0", std::string(api::kOverrideAnnotation), FormatTime(WallNow() + 1h));
