@@ -86,9 +86,9 @@ TEST_F(From02Test, ARolloutGoesOnFromTheStepThatItWasAt) {
 TEST_F(From02Test, ARepairsWindowStillCountsAndTheRepairFollowsIt) {
   EXPECT_EQ(NewReason("crowded", "MembersPlaced"), "ObservationWindow");
   ExpectStatusKept("crowded", "operations");
-  // These have the cluster's two turns, and a namespace's repair does not start beside its rollout.
+  // The switchover and the rollout have a turn each, and a namespace never gets the cluster's last.
   FinishSwitchover();
-  SetReady("rolling-1", "true");
+  StartExtender({.flags = {"--max-concurrent-switchovers=4"}});
   Patch(kube::kSchedulingClasses, "mended", "spec: {repair: {minObservationWindow: 0s}}");
   Await("a member in each zone", [&] { return Zones("crowded").size() == 3; });
 }
