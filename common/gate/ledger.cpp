@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "common/groups/assess.h"
@@ -73,48 +74,135 @@ FactsByKey Gather(const groups::Snapshot& cluster, std::span<const Request* cons
   return found;
 }
 
-// One batch, over as many attempts as it takes.
+// What the requests made of one group.
+struct Decision {
+  const profiles::Facts* facts = nullptr;
+  std::vector<api::Hold> before;
+  std::vector<api::Hold> after;
+
+  std::vector<api::Hold> Added() const {
+    std::vector<api::Hold> added = after;
+    std::erase_if(added, [&](const api::Hold& hold) { return std::ranges::count(before, hold) > 0; });
+    return added;
+  }
+};
+
+bool HasLike(const std::vector<api::Hold>& holds, const api::Hold& hold) {
+  return std::ranges::any_of(holds, [&](const api::Hold& each) {
+    return each.uid == hold.uid && each.purpose == hold.purpose && each.node == hold.node;
+  });
+}
+
+// A conflict only if nothing worse happened.
+Status OutcomeOf(std::vector<Status> writes) {
+  Status outcome;
+  for (Status& written : writes) {
+    if (!written && (outcome || outcome.error().Conflict())) outcome = std::move(written);
+  }
+  return outcome;
+}
+
+// One batch, over as many attempts as it takes. A conflict means that another attempt is due.
 class Approval {
  public:
   Approval(Ledger& ledger, const groups::Snapshot& cache, std::span<const Request* const> batch)
       : ledger_(ledger), cache_(cache), batch_(batch) {}
+
+  Status AttemptWithHoldsAhead() {
+    const std::map<std::string, std::vector<api::Hold>> expected = Expect();
+    if (ahead_.empty()) return Error::Stale("the cache expects no approval");
+
+    groups::LiveSnapshot cluster(cache_, ledger_, groups::LiveSnapshot::UnseenGroups::kIgnored);
+    for (const Ledger::Entry& entry : ahead_) cluster.Assume(entry.group);
+    FactsByKey facts;
+    std::future<std::vector<Status>> writing = ledger_.Write(ahead_);
+    const Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); });
+    if (Status written = OutcomeOf(writing.get()); !written || !read) return read ? written : read;
+    const auto cached = [this](const Ledger::Entry& entry) { return ledger_.AwaitCachedAfter(*entry.group); };
+    if (!std::ranges::all_of(ahead_, cached)) return Error::Stale("the cache is behind");
+    if (Status learnt = Learn(cluster, facts); !learnt) return learnt;
+    if (!std::ranges::equal(std::views::keys(facts), std::views::keys(expected)))
+      return Error::Stale("the cache had other groups");
+
+    std::vector<Ledger::Entry> corrections;
+    for (const Decision& decision : Decide(cluster, facts)) {
+      const api::ReplicaGroup& group = *decision.facts->group;
+      const std::vector<api::Hold> needed = decision.Added();
+      if (!std::ranges::all_of(needed, std::bind_front(HasLike, expected.at(group.Key()))))
+        return Error::Stale("the cache expected other holds");
+      const auto needless = [&, &own = added_[group.Key()]](const api::Hold& hold) {
+        return std::ranges::count(own, hold) > 0 && !HasLike(needed, hold);
+      };
+      const api::GroupPtr current = cache_.Group(group.ns, group.name);
+      std::vector<api::Hold> kept = current ? current->holds : std::vector<api::Hold>();
+      if (std::erase_if(kept, needless) > 0) corrections.push_back({current, std::move(kept)});
+    }
+    return Write(corrections);
+  }
 
   Status Attempt() {
     // A binding is checked for the groups that the cache knows, as the filter before it was.
     using enum groups::LiveSnapshot::UnseenGroups;
     groups::LiveSnapshot cluster(cache_, ledger_, NeedsHealth() ? kSought : kIgnored);
     FactsByKey facts;
-    if (Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); }); !read) return read;
-    if (NoteLapsed(cluster, facts)) return Error::Stale("a hold has lapsed");
-    if (Status asked = AskMembers(facts); !asked) return asked;
-
-    std::vector<rules::Group> groups;
-    std::vector<std::vector<api::Hold>> before;
-    for (const auto& [key, each] : facts) {
-      rules::Group& group = groups.emplace_back(groups::Assess(each));
-      before.push_back(group.holds = rules::OutstandingHolds(group));
-      // This attempt may refuse what an earlier one got as far as holding in some of its groups.
-      std::erase_if(group.holds,
-                    [&, &own = added_[key]](const api::Hold& hold) { return std::ranges::count(own, hold) > 0; });
-    }
-    for (const Request* request : batch_) request->decide(cluster, groups);
-
+    if (Status learnt = Learn(cluster, facts); !learnt) return learnt;
     std::vector<Ledger::Entry> entries;
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      const profiles::Facts& each = facts.at(groups[i].Key());
-      if (!each.stored || groups[i].holds == before[i]) continue;
-      NoteAdded(groups[i], before[i]);
-      entries.push_back({each.group, std::move(groups[i].holds)});
+    for (Decision& decision : Decide(cluster, facts)) {
+      if (!decision.facts->stored || decision.after == decision.before) continue;
+      NoteAdded(decision);
+      entries.push_back({decision.facts->group, std::move(decision.after)});
     }
-    Status outcome;
-    for (Status& written : entries.empty() ? std::vector<Status>() : ledger_.Write(entries)) {
-      if (!written && (outcome || outcome.error().Conflict())) outcome = std::move(written);
-    }
-    return outcome;
+    return Write(entries);
   }
 
  private:
   bool NeedsHealth() const { return std::ranges::count(batch_, Request::Needs::kHealth, &Request::needs) > 0; }
+
+  // The holds that the requests would add by the cache. If every group gets some, it fills `ahead_`.
+  std::map<std::string, std::vector<api::Hold>> Expect() {
+    const FactsByKey facts = Gather(cache_, batch_);
+    NoteLapsed(cache_, facts);
+    const std::vector<Decision> decisions = Decide(cache_, facts);
+    std::map<std::string, std::vector<api::Hold>> expected;
+    std::vector<Ledger::Entry> entries;
+    for (const Decision& decision : decisions) {
+      const api::ReplicaGroup& judged = *decision.facts->group;
+      const api::GroupPtr stored = decision.facts->stored ? cache_.Group(judged.ns, judged.name) : nullptr;
+      const std::vector<api::Hold>& added = expected[judged.Key()] = decision.Added();
+      if (!stored || stored->resource_version != judged.resource_version || added.empty()) return {};
+      // No hold is left out, since the cache may merely lack its pod.
+      std::vector<api::Hold>& holds = entries.emplace_back(Ledger::Entry{stored, stored->holds}).holds;
+      for (const api::Hold& hold : added) rules::SetHold(holds, hold);
+    }
+    for (const Decision& decision : decisions) NoteAdded(decision);
+    ahead_ = std::move(entries);
+    return expected;
+  }
+
+  Status Learn(groups::LiveSnapshot& cluster, FactsByKey& facts) {
+    if (Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); }); !read) return read;
+    if (NoteLapsed(cluster, facts)) return Error::Stale("a hold has lapsed");
+    return AskMembers(facts);
+  }
+
+  std::vector<Decision> Decide(const groups::Snapshot& cluster, const FactsByKey& facts) {
+    std::vector<rules::Group> groups;
+    std::vector<Decision> decisions;
+    for (const auto& [key, each] : facts) {
+      rules::Group& group = groups.emplace_back(groups::Assess(each));
+      decisions.push_back({&each, group.holds = rules::OutstandingHolds(group)});
+      // This attempt may refuse what an earlier one got as far as holding.
+      std::erase_if(group.holds,
+                    [&, &own = added_[key]](const api::Hold& hold) { return std::ranges::count(own, hold) > 0; });
+    }
+    for (const Request* request : batch_) request->decide(cluster, groups);
+    for (std::size_t i = 0; i < groups.size(); ++i) decisions[i].after = std::move(groups[i].holds);
+    return decisions;
+  }
+
+  Status Write(const std::vector<Ledger::Entry>& entries) {
+    return entries.empty() ? Status() : OutcomeOf(ledger_.Write(entries).get());
+  }
 
   Status AskMembers(FactsByKey& facts) {
     if (!NeedsHealth()) return {};
@@ -137,13 +225,13 @@ class Approval {
   }
 
   // A hold that renewed another request's is not ours to take back, since that request may still take effect.
-  void NoteAdded(const rules::Group& group, const std::vector<api::Hold>& before) {
-    std::vector<api::Hold>& own = added_[group.Key()];
-    for (const api::Hold& hold : group.holds) {
+  void NoteAdded(const Decision& decision) {
+    std::vector<api::Hold>& own = added_[decision.facts->group->Key()];
+    for (const api::Hold& hold : decision.after) {
       const auto anothers = [&](const api::Hold& old) {
         return old.uid == hold.uid && std::ranges::count(own, old) == 0;
       };
-      if (std::ranges::none_of(before, anothers)) own.push_back(hold);
+      if (std::ranges::none_of(decision.before, anothers)) own.push_back(hold);
     }
   }
 
@@ -152,6 +240,7 @@ class Approval {
   const std::span<const Request* const> batch_;
   std::map<std::string, std::vector<api::Hold>> added_;  // by group: the holds that earlier attempts tried to write
   std::vector<api::Hold> lapsed_;
+  std::vector<Ledger::Entry> ahead_;
 };
 
 }  // namespace
@@ -173,10 +262,9 @@ Request ToJudge(const Disruption& disruption, Verdict& verdict) {
 
 Status DecideAndHold(Ledger& ledger, const groups::Snapshot& cache, std::span<const Request* const> batch) {
   Approval approval(ledger, cache, batch);
-  while (true) {
-    Status outcome = approval.Attempt();
-    if (outcome || !outcome.error().Conflict()) return outcome;
-  }
+  Status outcome = approval.AttemptWithHoldsAhead();
+  while (!outcome && outcome.error().Conflict()) outcome = approval.Attempt();
+  return outcome;
 }
 
 Result<std::vector<api::Hold>> HoldsToKeep(const rules::Group& group,

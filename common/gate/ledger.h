@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,11 @@
 // The order of the reads matters when a hold is cleared. That happens only after its pod shows that it is leaving. An
 // approval that reads the group later also reads the pods later, and sees that. One that read it earlier cannot write.
 // Likewise a hold that has lapsed is left out only if it had done so before the reads began.
+//
+// Where the cache would approve, all this takes one round trip. The holds are written ahead, onto the cached groups,
+// while the members are read. That write stands in for the read of the groups: it succeeds only if they were current,
+// and once the cache shows it, the cache also has every group that was made before. What was read still decides, and a
+// hold that it does not bear out is taken back. A hold never lets anything pass, so a wrong one only delays.
 namespace ballast::gate {
 
 // All the I/O of an approval. Tests and the simulation bring their own.
@@ -29,8 +35,11 @@ class Ledger : public groups::Reader {
 
   // Sets each one's report to what its members answer now.
   virtual Status AskMembers(std::span<profiles::Facts* const> groups) = 0;
-  // In step with the entries. Each must fail with a conflict if its group has changed since it was read.
-  virtual std::vector<Status> Write(std::span<const Entry> entries) = 0;
+  // In step with the entries, which must outlive the result. Each must fail with a conflict if its group has changed
+  // since it was read. Reads may be made meanwhile.
+  virtual std::future<std::vector<Status>> Write(std::span<const Entry> entries) = 0;
+  // Waits briefly until the cache has a later version of the group than this one. False if it has not.
+  virtual bool AwaitCachedAfter(const api::ReplicaGroup& group) = 0;
 };
 
 // Something to be decided about some pods.
@@ -39,8 +48,8 @@ struct Request {
 
   std::vector<PodRef> pods;
   Needs needs = Needs::kHealth;
-  // Adds holds to the groups for whatever it approves. It gets the groups of every request in the batch, and is called
-  // again after a conflict.
+  // Adds holds to the groups for whatever it approves. It gets the groups of every request in the batch. It is called
+  // first on the cache, and again after a conflict, so only its last call counts.
   std::function<void(const groups::Snapshot& cluster, std::span<rules::Group> groups)> decide;
   kube::StatefulSetPtr all_of;  // if set, its pods take the place of `pods`
 };

@@ -76,8 +76,11 @@ JoinedSets ByConvention(const Snapshot& cluster, const kube::StatefulSetPtr& own
     return ClassOf(cluster, {set}, nullptr).value_or(ClassChoice()).name;
   };
   const std::string class_name = class_of(own);
+  const std::vector<std::string> labels = ConventionOf(cluster, *own).value_or(profiles::CatalogueEntry()).join_by;
   Sets sets = Siblings(cluster, own, [&](const kube::StatefulSetPtr& set) {
-    return ConventionKey(cluster, *set) == key && class_of(set) == class_name;
+    // The labels rule out nearly all, for far less than the catalogue would.
+    const auto alike = [&](const std::string& name) { return set->pod_labels.Get(name) == own->pod_labels.Get(name); };
+    return std::ranges::all_of(labels, alike) && ConventionKey(cluster, *set) == key && class_of(set) == class_name;
   });
   return {key, CommonName(sets), std::move(sets)};
 }

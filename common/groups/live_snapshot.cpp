@@ -10,6 +10,8 @@ namespace {
 
 // Up to this many, listing a namespace's objects costs no more than asking for two of them.
 constexpr std::size_t kFew = 16;
+// The API server scans about this many objects in the time of one call.
+constexpr std::size_t kScannedPerCall = 16;
 
 bool ShowsHealth(const profiles::Registry& registry, const kube::Resource& kind) {
   return kind == kube::kPods || kind == kube::kNodes || registry.ProfileOf(kind) != nullptr;
@@ -43,21 +45,24 @@ std::vector<Query> LiveSnapshot::NextRound() {
 
   std::vector<Query> queries;
   std::map<std::string, std::size_t> sets_in;
+  std::size_t nodes = 0;
   for (const auto& [key, query] : wanted_) {
+    if (query.kind == kube::kNodes) ++nodes;
     if (query.name.empty()) queries.push_back(query);
     if (query.kind == kube::kStatefulSets && ++sets_in[query.ns] == kFew) queries.push_back({query.kind, query.ns});
   }
   const std::size_t lists = queries.size();
+  const bool list_nodes = !nodes_listed_ && !IsCrowded(kube::kNodes, "", nodes);
   kube::Requirement hosts{std::string(kube::kHostnameLabel), kube::Requirement::Operator::kIn};
   for (const auto& [key, query] : wanted_) {
     if (query.name.empty()) continue;
     // A list that was meant to bring an object may not. It is then asked for by name in the next round.
     const kube::ObjectPtr guess = under_.Get(query.kind, query.ns, query.name);
     const auto brings_it = [&, &asked = query](const Query& list) {
-      return list.kind == asked.kind && list.ns == asked.ns &&
+      return list.kind == asked.kind && list.ns == asked.ns && !list.may_lag &&
              (list.selector.requirements.empty() || (guess && list.selector.Matches(guess->labels)));
     };
-    if (query.kind == kube::kNodes && guess && guess->labels.Has(hosts.key) && !nodes_listed_) {
+    if (query.kind == kube::kNodes && guess && guess->labels.Has(hosts.key) && list_nodes) {
       hosts.values.emplace_back(guess->labels.Get(hosts.key));
     } else if (std::ranges::none_of(std::span(queries).first(lists), brings_it)) {
       queries.push_back(query);
@@ -71,7 +76,7 @@ std::vector<Query> LiveSnapshot::NextRound() {
 }
 
 void LiveSnapshot::Remember(const Query& query, Objects objects) {
-  for (const kube::ObjectPtr& object : objects) {
+  for (const kube::ObjectPtr& object : query.may_lag ? Objects() : objects) {
     // The first reading stands, so that an object is the same wherever it is seen.
     const auto [entry, added] = answers_.try_emplace({query.kind, object->Key()}, Answer{{object}});
     if (!entry->second.current) entry->second = {{object}};
@@ -96,10 +101,23 @@ const Objects* LiveSnapshot::Listed(const Query& query) const {
   return answer == nullptr ? nullptr : &answer->objects;
 }
 
-bool LiveSnapshot::HasFew(const kube::Resource& kind, const std::string& ns) const {
-  const auto [entry, added] = few_.try_emplace({kind, ns});
-  if (added) entry->second = under_.List(kind, ns).size() <= kFew;
+std::size_t LiveSnapshot::CachedCount(const kube::Resource& kind, const std::string& ns) const {
+  const auto [entry, added] = counts_.try_emplace({kind, ns});
+  if (added) entry->second = kind == kube::kNodes ? under_.Nodes()->Nodes().size() : under_.List(kind, ns).size();
   return entry->second;
+}
+
+bool LiveSnapshot::HasFew(const kube::Resource& kind, const std::string& ns) const {
+  return CachedCount(kind, ns) <= kFew;
+}
+
+bool LiveSnapshot::ListsGroups(const std::string& ns) const {
+  return unseen_ == UnseenGroups::kSought && HasFew(kube::kReplicaGroups, ns);
+}
+
+// Whether it is cheaper to ask for this many by name than to list them.
+bool LiveSnapshot::IsCrowded(const kube::Resource& kind, const std::string& ns, std::size_t wanted) const {
+  return wanted > 0 && wanted <= kFew && CachedCount(kind, ns) > wanted * kScannedPerCall;
 }
 
 // Lists of StatefulSets and groups serve only to find what joins. One that joins unseen is as if it had come a moment
@@ -121,7 +139,8 @@ kube::ObjectPtr LiveSnapshot::Get(const kube::Resource& kind, const std::string&
   if (answer == nullptr || !answer->current) {
     const Query whole{kind, ns};
     if (const Answer* all = Known(kind, whole.Key()); all != nullptr && all->current) return nullptr;
-    const bool listing = (kind == kube::kReplicaGroups || kind == kube::kStatefulSets) && HasFew(kind, ns);
+    const bool listing =
+        kind == kube::kReplicaGroups ? ListsGroups(ns) : kind == kube::kStatefulSets && HasFew(kind, ns);
     const Query query = listing ? whole : Query{kind, ns, name};
     wanted_.try_emplace(query.Key(), query);
   }
@@ -133,6 +152,7 @@ Objects LiveSnapshot::List(const kube::Resource& kind, const std::string& ns) co
   // A group's own profile is read by its name. The list only recognises workloads, which can wait for the cache.
   const bool cached =
       StaysCached(kind) || kind == api::kApplicationProfiles ||
+      (kind == kube::kReplicaGroups && unseen_ == UnseenGroups::kIgnored) ||
       ((kind == kube::kStatefulSets || kind == kube::kReplicaGroups) && !HasFew(kind, ns) && SetsAreAsCached());
   const Objects* listed = cached ? nullptr : Listed({kind, ns});
   return listed != nullptr ? *listed : under_.List(kind, ns);
@@ -140,7 +160,7 @@ Objects LiveSnapshot::List(const kube::Resource& kind, const std::string& ns) co
 
 std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const {
   // NOLINTNEXTLINE(bugprone-parent-virtual-call): from our own list, and not from the cache
-  if (HasFew(kube::kReplicaGroups, ns)) return Snapshot::GroupsSelecting(ns, pod_labels);
+  if (ListsGroups(ns)) return Snapshot::GroupsSelecting(ns, pod_labels);
   // Only a written group can be unforeseen. An automatic one that the cache lacks follows from its workload.
   std::set<std::string> names;
   const kube::Requirement written{std::string(api::kFoundByLabel), kube::Requirement::Operator::kDoesNotExist};
@@ -161,14 +181,27 @@ std::vector<api::GroupPtr> LiveSnapshot::GroupsSelecting(const std::string& ns, 
   return groups;
 }
 
+std::vector<kube::PodPtr> LiveSnapshot::PodsMatching(const std::string& ns, const kube::LabelSelector& selector,
+                                                     const std::vector<kube::PodPtr>& guess) const {
+  const bool by_name = IsCrowded(kube::kPods, ns, guess.size());
+  const Objects* listed = Listed({kube::kPods, ns, "", selector, by_name});
+  if (!by_name) return listed != nullptr ? Typed<kube::Pod>(*listed) : guess;
+  std::set<std::string> names;
+  for (const kube::PodPtr& pod : guess) names.insert(pod->name);
+  for (const kube::ObjectPtr& pod : listed != nullptr ? *listed : Objects()) names.insert(pod->name);
+  std::vector<kube::PodPtr> pods;
+  for (const std::string& name : names) {
+    if (kube::PodPtr pod = Pod(ns, name); pod && selector.Matches(pod->labels)) pods.push_back(std::move(pod));
+  }
+  return pods;
+}
+
 Selected LiveSnapshot::SelectedBy(const api::ReplicaGroup& group) const {
   const std::vector<kube::LabelSelector> selectors = Profiles().SelectorsOf(group.spec);
   const Selected guess = under_.SelectedBy(group);
   std::map<std::string_view, kube::PodPtr> pods;
   for (const kube::LabelSelector& selector : selectors) {
-    const Objects* listed = Listed({kube::kPods, group.ns, "", selector});
-    for (const kube::PodPtr& pod : listed != nullptr ? Typed<kube::Pod>(*listed) : guess.pods)
-      pods.emplace(pod->name, pod);
+    for (const kube::PodPtr& pod : PodsMatching(group.ns, selector, guess.pods)) pods.emplace(pod->name, pod);
   }
 
   Selected selected;

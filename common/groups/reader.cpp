@@ -5,7 +5,7 @@
 namespace ballast::groups {
 
 std::string Query::Key() const {
-  return fmt::format("{} {} {}/{}?{}", kind.api_version, kind.plural, ns, name, selector.ToString());
+  return fmt::format("{} {} {}/{}?{} {}", kind.api_version, kind.plural, ns, name, selector.ToString(), may_lag);
 }
 
 Result<Objects> Fetch(const kube::Client& api, const profiles::Registry& registry, const Query& query) {
@@ -14,8 +14,12 @@ Result<Objects> Fetch(const kube::Client& api, const profiles::Registry& registr
     if (kube::ObjectPtr object = ParseAs(query.kind, json, registry)) objects.push_back(std::move(object));
   };
   if (query.name.empty()) {
-    const auto listed = api.List(
-        {.resource = query.kind, .ns = query.ns, .label_selector = query.selector.ToString(), .page_size = 0}, add);
+    const auto listed = api.List({.resource = query.kind,
+                                  .ns = query.ns,
+                                  .label_selector = query.selector.ToString(),
+                                  .page_size = 0,
+                                  .may_lag = query.may_lag},
+                                 add);
     if (!listed) return listed.error().Within(fmt::format("cannot list {}s", query.kind.kind));
     return objects;
   }

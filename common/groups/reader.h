@@ -16,6 +16,7 @@ struct Query {
   std::string ns;
   std::string name;
   kube::LabelSelector selector;
+  bool may_lag = false;  // a list from the API server's own cache, which serves only to learn of names
 
   // Equal for queries that ask the same.
   std::string Key() const;

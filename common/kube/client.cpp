@@ -191,8 +191,8 @@ Result<JsonDocument> Client::Get(const ObjectRef& target) const {
 Result<std::string> Client::List(const Scope& scope, const std::function<void(JsonView item)>& visit) const {
   std::string next;
   while (true) {
-    const std::string query =
-        fmt::format("limit={}{}{}", scope.page_size, next.empty() ? "" : "&continue=", EncodeUrl(next));
+    const std::string query = fmt::format("limit={}{}{}{}", scope.page_size, scope.may_lag ? "&resourceVersion=0" : "",
+                                          next.empty() ? "" : "&continue=", EncodeUrl(next));
     const auto page = Parsed(Send(ListCall(scope, query, "PartialObjectMetadataList")));
     if (!page) return page.error();
     const JsonView metadata = (*page)["metadata"];

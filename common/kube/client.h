@@ -30,7 +30,8 @@ struct Scope {
   std::string label_selector;
   std::string field_selector;
   bool metadata_only = false;
-  int page_size = 500;  // 0 lists them all in one call
+  int page_size = 500;   // 0 lists them all in one call
+  bool may_lag = false;  // the API server answers from its own cache, in one call
 };
 
 enum class PatchType { kMerge, kJson, kStrategic, kApply };

@@ -11,11 +11,14 @@ namespace ballast::extender {
 namespace {
 
 constexpr std::size_t kGroupsAtOnce = 8;
+// A watch shows a write at about the time of its reply. One that takes longer is not worth the wait.
+constexpr Duration kWatchPatience = 100ms;
 
 class ApiLedger final : public gate::Ledger {
  public:
-  ApiLedger(SharedReads& reads, const kube::Client& api, const profiles::Members& members, MonoTime deadline)
-      : reads_(reads), api_(api.Until(deadline)), members_(members, deadline), deadline_(deadline) {}
+  ApiLedger(const View& view, SharedReads& reads, const kube::Client& api, const profiles::Members& members,
+            MonoTime deadline)
+      : view_(view), reads_(reads), api_(api.Until(deadline)), members_(members, deadline), deadline_(deadline) {}
 
   Result<std::vector<groups::Objects>> Read(std::span<const groups::Query> queries) override {
     return reads_.Read(queries, deadline_);
@@ -28,17 +31,32 @@ class ApiLedger final : public gate::Ledger {
     return MonoNow() < deadline_ ? Status() : Error{"it was waiting for the members to answer"};
   }
 
-  std::vector<Status> Write(std::span<const Entry> entries) override {
-    std::vector<Status> outcomes(entries.size());
-    InParallel(entries.size(), kGroupsAtOnce, [&](std::size_t i) {
-      const api::ReplicaGroup& group = *entries[i].group;
-      outcomes[i] = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
-                               api::StatusPatch(group, {.holds = entries[i].holds}));
+  std::future<std::vector<Status>> Write(std::span<const Entry> entries) override {
+    return std::async(std::launch::async, [this, entries] {
+      std::vector<Status> outcomes(entries.size());
+      InParallel(entries.size(), kGroupsAtOnce, [&](std::size_t i) {
+        const api::ReplicaGroup& group = *entries[i].group;
+        outcomes[i] = api_.Patch({kube::kReplicaGroups, group.ns, group.name, "status"},
+                                 api::StatusPatch(group, {.holds = entries[i].holds}));
+      });
+      return outcomes;
     });
-    return outcomes;
+  }
+
+  bool AwaitCachedAfter(const api::ReplicaGroup& group) override {
+    for (const MonoTime patience = std::min(deadline_, MonoNow() + kWatchPatience); MonoNow() < patience;) {
+      const std::uint64_t revision = view_.Revision();
+      // While the groups are listed again, they do not arrive in order.
+      if (const api::GroupPtr cached = view_.Group(group.ns, group.name);
+          cached && cached->resource_version != group.resource_version)
+        return static_cast<bool>(view_.Cached().groups.Health());
+      view_.AwaitRevisionAfter(revision, patience);
+    }
+    return false;
   }
 
  private:
+  const View& view_;
   SharedReads& reads_;
   const kube::Client api_;
   const profiles::MembersUntil members_;
@@ -118,7 +136,7 @@ Status Approvals::DecideInTurn(const std::string& key, const gate::Request& requ
 }
 
 Status Approvals::Run(std::span<const gate::Request* const> batch, MonoTime deadline) {
-  ApiLedger ledger(reads_, api_, members_, deadline);
+  ApiLedger ledger(view_, reads_, api_, members_, deadline);
   // Other threads wait for this batch, so it must end with an outcome.
   try {
     return gate::DecideAndHold(ledger, view_, batch);

@@ -41,7 +41,9 @@ void BlockBrokenPipeSignal() {
 }  // namespace
 
 bool ApiCall::IsHousekeeping() const {
-  const bool missing_kind = status == 404 && path.starts_with("/apis/") && Split(path, '/').size() <= 4;
+  // One that is still under way has no status yet.
+  const bool missing_kind =
+      (status == 404 || status == 0) && path.starts_with("/apis/") && Split(path, '/').size() <= 4;
   const bool marks_a_pod = method == "PATCH" && path.find("/pods/") != std::string::npos;
   return missing_kind || marks_a_pod || path.starts_with("/apis/coordination.k8s.io/") || path.ends_with("/events") ||
          path.find("/events/") != std::string::npos;
@@ -85,6 +87,11 @@ std::vector<ApiCall> ApiProxy::Calls() const {
   calls.reserve(calls_.size());
   for (const auto& [number, call] : calls_) calls.push_back(call);
   return calls;
+}
+
+bool ApiProxy::QuietFor(Duration time) const {
+  const MonoTime since = MonoNow() - time;
+  return std::ranges::none_of(Calls(), [&](const ApiCall& call) { return !call.IsHousekeeping() && call.end > since; });
 }
 
 void ApiProxy::ForgetCalls() {

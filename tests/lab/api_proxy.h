@@ -47,6 +47,8 @@ class ApiProxy {
   // Every call but watches since the last ForgetCalls, in the order of their start.
   std::vector<ApiCall> Calls() const;
   void ForgetCalls();
+  // Whether only housekeeping has been under way for this long.
+  bool QuietFor(Duration time) const;
 
  private:
   struct Exchange {

@@ -176,7 +176,8 @@ void Watcher::AwaitDefinition(const Client& client) const {
                          .metadata_only = true};
   bool appeared = false;
   WatchStream stream([&appeared](EventType type, JsonView) { appeared = appeared || type == EventType::kChanged; });
-  const Status ended = client.Watch(definition, {"", 10min, 90s},
+  // From any version. To start at the latest, the API server needs word from etcd that one before 3.4.31 never gives.
+  const Status ended = client.Watch(definition, {"0", 10min, 90s},
                                     [&](std::string_view bytes) { return stream.Feed(bytes) && !appeared; });
   if (!ended) log::Debug("cannot watch for a CRD", {{"error", ended.error().message}});
 }

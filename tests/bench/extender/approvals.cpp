@@ -29,11 +29,7 @@ class ApprovalRig {
     stage.AddGroups({{ns, "db", members}});
     extender.emplace(stage.cluster, ExtenderOptions{.kubeconfig = proxy.Kubeconfig()}).AwaitReady();
     stage.AwaitStatus(ns);
-    Await("the extender to fall quiet", [this] {
-      const MonoTime since = MonoNow() - 300ms;
-      return std::ranges::none_of(proxy.Calls(),
-                                  [&](const ApiCall& call) { return !call.IsHousekeeping() && call.end > since; });
-    });
+    Await("the extender to fall quiet", [this] { return proxy.QuietFor(300ms); });
     proxy.Delay(delay);
     proxy.ForgetCalls();
     return ns;

@@ -68,6 +68,13 @@ void Schedule(Stage& stage, Contender& contender, int groups, int percentage) {
       seed.Add(kube::kPods, ns, PodYaml(fmt::format("{}-{}", app, member), pod), {{"status", {{"phase", "Pending"}}}});
   }
   seed.Store();
+  // The scheduler lists from the API server's cache. If that stood in the middle of a batch, it would miss the rest.
+  Await("the API server's cache", [&] {
+    int pods = 0;
+    Must(cluster.Api().List({.resource = kube::kPods, .ns = ns, .metadata_only = true, .may_lag = true},
+                            [&](JsonView) { ++pods; }));
+    return pods == groups * 3;
+  });
   std::optional<Extender> extender;
   if (contender.extender) extender.emplace(cluster).AwaitReady();
   stage.AwaitStatus(ns);

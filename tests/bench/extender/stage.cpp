@@ -5,7 +5,8 @@
 #include <atomic>
 #include <csignal>
 #include <future>
-#include <set>
+#include <map>
+#include <thread>
 
 #include "common/base/clock.h"
 #include "tests/bench/extender/seed.h"
@@ -18,15 +19,39 @@ namespace {
 
 std::string StageNode(int index) { return fmt::format("{:c}-node-{}", 'a' + index % 3, index); }
 
-std::string ReadyStatus() {
-  return fmt::format(R"({{"status":{{"phase":"Running","podIP":"127.1.0.1",)"
+std::string ReadyStatus(const std::string& ip) {
+  return fmt::format(R"({{"status":{{"phase":"Running","podIP":"{1}",)"
                      R"("conditions":[{{"type":"Ready","status":"True","lastTransitionTime":"{0}"}}],)"
                      R"("containerStatuses":[{{"name":"main","ready":true,"image":"none","imageID":"",)"
                      R"("restartCount":0,"state":{{"running":{{"startedAt":"{0}"}}}}}}]}}}})",
-                     FormatTime(WallNow() - 1h));
+                     FormatTime(WallNow() - 1h), ip);
+}
+
+void AddGuard(const Cluster& cluster, const HealthyGroup& group) {
+  if (group.shape == HealthyGroup::Shape::kWritten)
+    cluster.Apply(GroupYaml(group.name, "className: spread, " + group.spec), group.ns);
+  if (group.shape != HealthyGroup::Shape::kBudget) return;
+  cluster.Apply(fmt::format("{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {0}}}, spec: "
+                            "{{maxUnavailable: 1, selector: {{matchLabels: {{app: {0}}}}}}}}}",
+                            group.name),
+                group.ns);
+  const Json status{{"observedGeneration", 1},
+                    {"disruptionsAllowed", 1},
+                    {"currentHealthy", group.members},
+                    {"desiredHealthy", group.members - 1},
+                    {"expectedPods", group.members}};
+  Must(cluster.Api().Patch({kube::kBudgets, group.ns, group.name, "status"}, Dump({{"status", status}})));
 }
 
 }  // namespace
+
+std::string HealthyGroup::Set(int member) const {
+  return shape == Shape::kJoined ? fmt::format("{}-zone-{}", name, member) : name;
+}
+
+std::string HealthyGroup::Pod(int member) const {
+  return fmt::format("{}-{}", Set(member), shape == Shape::kJoined ? 0 : member);
+}
 
 void InParallel(int count, const std::function<void(int)>& work, int threads) {
   std::atomic<int> next = 0;
@@ -60,36 +85,59 @@ Stage::Stage(int nodes) : nodes_(nodes) {
 }
 
 void Stage::AddGroups(const std::vector<HealthyGroup>& groups) const {
-  std::set<std::string> distinct;
-  for (const HealthyGroup& group : groups) distinct.insert(group.ns);
-  const std::vector namespaces(distinct.begin(), distinct.end());
-  InParallel(static_cast<int>(namespaces.size()), [&](int i) { AddNamespace(cluster, namespaces[i]); });
+  using enum HealthyGroup::Shape;
+  std::map<std::string, bool> distinct;
+  for (const HealthyGroup& group : groups) distinct[group.ns] = group.shape != kBudget;
+  const std::vector<std::pair<std::string, bool>> namespaces(distinct.begin(), distinct.end());
+  InParallel(static_cast<int>(namespaces.size()),
+             [&](int i) { AddNamespace(cluster, namespaces[i].first, namespaces[i].second); });
 
   // Status goes through the API server, which then keeps the objects as it would in any cluster.
   InParallel(static_cast<int>(groups.size()), [&](int i) {
-    const auto& [ns, name, members] = groups[i];
+    const HealthyGroup& group = groups[i];
+    const int replicas = group.shape == kJoined ? 1 : group.members;
+    const std::string labels = group.shape == kJoined ? "rollout-group: " + group.name + ", " : "";
+    const SetSpec spec{
+        replicas, group.shape == kJoined || group.shape == kAutomatic ? "spread" : "", "", {.labels = labels}};
     Seed seed;
-    const std::string uid = seed.Add(kube::kStatefulSets, ns, StatefulSetYaml(name, {.replicas = members}));
-    const Json owner{
-        {"apiVersion", "apps/v1"}, {"kind", "StatefulSet"}, {"name", name}, {"uid", uid}, {"controller", true}};
-    for (int member = 0; member < members; ++member) {
-      const std::string pod = fmt::format("{}-{}", name, member);
+    std::string uid;
+    for (int member = 0; member < group.members; ++member) {
+      const std::string set = group.Set(member);
+      if (member % replicas == 0) uid = seed.Add(kube::kStatefulSets, group.ns, StatefulSetYaml(set, spec));
+      const Json owner{
+          {"apiVersion", "apps/v1"}, {"kind", "StatefulSet"}, {"name", set}, {"uid", uid}, {"controller", true}};
       // Whole rounds of the zones, so that no group is uneven where the numbers wrap.
       const std::string node = StageNode((i * 3 + member) % (nodes_ / 3 * 3));
-      seed.Add(kube::kPods, ns,
-               PodYaml(pod, {.app = name,
-                             .labels = "statefulset.kubernetes.io/pod-name: " + pod,
-                             .spec = fmt::format("{}, nodeName: {}", kOurScheduler, node)}),
-               {{"metadata", {{"ownerReferences", Json::array({owner})}}}});
+      seed.Add(
+          kube::kPods, group.ns,
+          PodYaml(group.Pod(member), {.app = set,
+                                      .labels = labels + "statefulset.kubernetes.io/pod-name: " + group.Pod(member),
+                                      .spec = fmt::format("{}, nodeName: {}", kOurScheduler, node)}),
+          {{"metadata", {{"ownerReferences", Json::array({owner})}}}});
     }
-    seed.Add(kube::kReplicaGroups, ns, GroupYaml(name, "className: spread"));
     seed.Store();
-    Must(cluster.Api().Patch(
-        {kube::kStatefulSets, ns, name, "status"},
-        Dump({{"status", {{"observedGeneration", 1}, {"replicas", members}, {"readyReplicas", members}}}})));
-    for (int member = 0; member < members; ++member)
-      Must(cluster.Api().Patch({kube::kPods, ns, fmt::format("{}-{}", name, member), "status"}, ReadyStatus()));
+    const Json status{{"observedGeneration", 1}, {"replicas", replicas}, {"readyReplicas", replicas}};
+    for (int member = 0; member < group.members; ++member) {
+      if (member % replicas == 0)
+        Must(cluster.Api().Patch({kube::kStatefulSets, group.ns, group.Set(member), "status"},
+                                 Dump({{"status", status}})));
+      Must(cluster.Api().Patch({kube::kPods, group.ns, group.Pod(member), "status"},
+                               ReadyStatus(fmt::format("127.1.{}.{}", group.subnet, member % 250 + 1))));
+    }
+    AddGuard(cluster, group);
   });
+}
+
+void Stage::AwaitRest(const Extender& extender) {
+  Await(
+      "the extender and the API server to come to rest",
+      [&] {
+        const auto used = [&] { return extender.CpuSeconds() + cluster.ApiServer().CpuSeconds(); };
+        const double before = used();
+        std::this_thread::sleep_for(1s);
+        return used() - before < 0.2;
+      },
+      10min);
 }
 
 void Stage::AwaitStatus(const std::string& ns) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/lab/ballast.h"
 #include "tests/lab/cluster.h"
 
 namespace ballast::lab {
@@ -17,9 +18,22 @@ void AddNamespace(const Cluster& cluster, const std::string& name, bool enabled 
 Status Evict(const Cluster& cluster, const std::string& ns, const std::string& pod, bool dry_run = false);
 
 struct HealthyGroup {
+  enum class Shape {
+    kWritten,    // a StatefulSet and a ReplicaGroup
+    kAutomatic,  // a StatefulSet that names a class
+    kJoined,     // one such for each member, as Mimir has one for each zone
+    kBudget,     // a StatefulSet and a PodDisruptionBudget, where Ballast is not enabled
+  };
+
   std::string ns;
-  std::string name;  // its pods are NAME-0 and so on
+  std::string name;
   int members = 3;
+  Shape shape = Shape::kWritten;
+  std::string spec;  // more of a written group's
+  int subnet = 0;    // member M has the address 127.1.SUBNET.M+1
+
+  std::string Set(int member) const;
+  std::string Pod(int member) const;
 };
 
 // A cluster with nodes in the zones a, b and c, the class "spread" and the webhooks. It has no controllers, which would
@@ -28,8 +42,10 @@ class Stage {
  public:
   explicit Stage(int nodes);
 
-  // Each is a ReplicaGroup, a StatefulSet, and pods that are spread and Ready. Makes their namespaces too.
+  // Their pods are spread and Ready. Makes their namespaces too.
   void AddGroups(const std::vector<HealthyGroup>& groups) const;
+  // Waits for a second in which the two use little of the processor.
+  void AwaitRest(const Extender& extender);
   // Waits until every group in the namespace, or in all, has a status.
   void AwaitStatus(const std::string& ns = {}) const;
 

@@ -19,14 +19,14 @@ class SlowApiTest : public WorkloadTest {
   void StartMembers(const std::string& name, int count) const {
     StartSet(name, {.replicas = count, .scheduling_class = "zones", .pod = {.annotations = kLingers}});
   }
-  // Those of one eviction, up to and with its write.
+  // Those of one eviction. What the controllers do about it begins only after its first answer.
   std::vector<ApiCall> CallsToEvict(const std::string& pod) {
+    Await("the extender to fall quiet", [this] { return proxy.QuietFor(1s); });
     proxy.ForgetCalls();
     EXPECT_TRUE(extender->Allows(ns, pod));
+    const MonoTime answered = MonoNow();
     std::vector<ApiCall> calls = proxy.Calls();
-    std::erase_if(calls, [](const ApiCall& call) { return call.IsHousekeeping(); });
-    const auto write = std::ranges::find(calls, "PATCH", &ApiCall::method);
-    if (write != calls.end()) calls.erase(write + 1, calls.end());
+    std::erase_if(calls, [&](const ApiCall& call) { return call.IsHousekeeping() || call.end > answered; });
     return calls;
   }
   std::string Preempt(const std::vector<std::string>& victims) const {
@@ -74,16 +74,27 @@ TEST_F(SlowApiTest, AStatefulSetThatNamesAnotherClassWhileItsWatchIsSilentIsJudg
   EXPECT_EQ(EvictEach({"db-0", "db-1", "db-2"}), 1);
 }
 
-TEST_F(SlowApiTest, AnApprovalTakesTheSameFewCallsInASmallGroupAndALargeOne) {
+TEST_F(SlowApiTest, AnApprovalTakesOneRoundTripOfAFewCallsInASmallGroupAndALargeOne) {
   StartMembers("small", 3);
   StartMembers("large", 60);
   proxy.Delay(200ms);
-  const std::vector<ApiCall> small = CallsToEvict("small-0");
-  EXPECT_LE(small.size(), 8);
-  EXPECT_EQ(InSequence(small), 3);
-  Await("the hold to be reported",
-        [&] { return Get(kube::kReplicaGroups, "small")["status"]["disruptionsAllowed"].Int() == 0; });
-  EXPECT_EQ(CallsToEvict("large-0").size(), small.size());
+  for (const char* pod : {"small-0", "large-0"}) {
+    const std::vector<ApiCall> calls = CallsToEvict(pod);
+    EXPECT_LE(calls.size(), 8) << pod;
+    EXPECT_EQ(InSequence(calls), 1) << pod;
+  }
+}
+
+TEST_F(SlowApiTest, AtRestItOnlyWatches) {
+  StartMembers("db", 3);
+  Await("the extender to fall quiet", [this] { return proxy.QuietFor(1s); });
+  proxy.ForgetCalls();
+  const auto leases = [this] {
+    return std::ranges::count_if(proxy.Calls(),
+                                 [](const ApiCall& call) { return call.path.find("/leases") != std::string::npos; });
+  };
+  Await("three renewals of its lease", [&] { return leases() >= 3; });
+  EXPECT_EQ(std::ssize(proxy.Calls()), leases());
 }
 
 TEST_F(SlowApiTest, EvictionsThatArriveTogetherShareTheirCallsAndExactlyTheSpareMembersGo) {

@@ -20,6 +20,7 @@ class MemoryLedger : public Ledger {
     std::string& round = rounds.emplace_back();
     for (const groups::Query& query : queries) {
       round.append(round.empty() ? "" : " ").append(query.kind.plural);
+      if (query.kind == kube::kPods && query.name.empty() && !query.may_lag) ++scans_of_pods;
       groups::Objects& objects = answers.emplace_back(truth.List(query.kind, query.ns));
       std::erase_if(objects, [&](const kube::ObjectPtr& object) {
         return query.name.empty() ? !query.selector.Matches(object->labels) : object->name != query.name;
@@ -28,16 +29,26 @@ class MemoryLedger : public Ledger {
     return answers;
   }
   Status AskMembers(std::span<profiles::Facts* const> /*groups*/) override { return Error{"no member answers"}; }
-  std::vector<Status> Write(std::span<const Entry> entries) override {
-    rounds.emplace_back("write");
-    if (const auto interfere = std::exchange(before_write, nullptr)) interfere();
-    std::vector<Status> outcomes;
-    for (const Entry& entry : entries) {
-      const bool current = truth.Group("shop", entry.group->name)->resource_version == entry.group->resource_version;
-      outcomes.push_back(current ? Status() : Error{"conflict", 409});
-      if (current) SetHolds(entry.group->name, entry.holds);
-    }
-    return outcomes;
+  // A write that has reads beside it joins their round.
+  std::future<std::vector<Status>> Write(std::span<const Entry> entries) override {
+    return std::async(std::launch::deferred, [this, entries, before = rounds.size()] {
+      if (rounds.size() == before) rounds.emplace_back();
+      rounds.at(before) = "write " + rounds.at(before);
+      if (const auto interfere = std::exchange(before_write, nullptr)) interfere();
+      std::vector<Status> outcomes;
+      for (const Entry& entry : entries) {
+        const bool current = truth.Group("shop", entry.group->name)->resource_version == entry.group->resource_version;
+        outcomes.push_back(current ? Status() : Error{"conflict", 409});
+        if (current) SetHolds(entry.group->name, entry.holds);
+      }
+      return outcomes;
+    });
+  }
+  bool AwaitCachedAfter(const api::ReplicaGroup& /*group*/) override {
+    if (following == nullptr) return false;
+    for (const kube::ObjectPtr& group : truth.List(kube::kReplicaGroups, "shop"))
+      following->Put(kube::kReplicaGroups, group);
+    return true;
   }
   void SetHolds(const std::string& name, std::vector<api::Hold> holds) {
     api::ReplicaGroup group = *truth.Group("shop", name);
@@ -48,7 +59,9 @@ class MemoryLedger : public Ledger {
 
   Objects truth;
   std::vector<std::string> rounds;
+  int scans_of_pods = 0;
   std::function<void()> before_write;
+  Objects* following = nullptr;  // the cache, unless its watch of groups has stalled
 };
 
 class GateTest : public testing::Test {
@@ -66,8 +79,22 @@ class GateTest : public testing::Test {
     const Disruption disruption = extender::EvictionIn(review);
     Verdict verdict;
     const Request request = ToJudge(disruption, verdict);
-    lab::Must(DecideAndHold(ledger, cache != nullptr ? *cache : Objects(truth), std::array{&request}));
+    Decide(std::array{&request}, cache != nullptr ? *cache : truth);
     return extender::Answer(disruption, kube::Pod{{"shop", pod}}, verdict);
+  }
+  void Decide(std::span<const Request* const> batch, Objects cache) {
+    ledger.following = stalled ? nullptr : &cache;
+    lab::Must(DecideAndHold(ledger, cache, batch));
+    ledger.following = nullptr;
+  }
+  void Crowd() {
+    for (int i = 0; i < 100; ++i) {
+      truth.AddPod(fmt::format("web-{}", i), "app: web", "ReplicaSet", "web", 'a', true);
+      truth.Add(
+          kube::kReplicaGroups,
+          fmt::format("metadata: {{namespace: shop, name: g{0}}}, spec: {{selector: {{matchLabels: {{app: g{0}}}}}}}",
+                      i));
+    }
   }
   std::vector<std::string> Held(const std::string& group = "db") const {
     std::vector<std::string> pods;
@@ -80,15 +107,62 @@ class GateTest : public testing::Test {
 
   MemoryLedger ledger;
   Objects& truth = ledger.truth;
+  bool stalled = false;
 };
 
-TEST_F(GateTest, AnApprovalReadsTheGroupsThenTheMembersAndThenWrites) {
+TEST_F(GateTest, AnApprovalThatTheCacheExpectsWritesBesideItsReads) {
   EXPECT_EQ(Evict("db-0").refusal_code, 0);
-  EXPECT_THAT(ledger.rounds, ElementsAre(testing::AllOf(HasSubstr("replicagroups"), testing::Not(HasSubstr("pods"))),
-                                         "pods nodes", "write"));
+  EXPECT_THAT(ledger.rounds, ElementsAre(testing::AllOf(HasSubstr("write"), HasSubstr("pods"), HasSubstr("nodes"),
+                                                        testing::Not(HasSubstr("replicagroups")))));
   EXPECT_EQ(Evict("db-1").refusal_code, 0);
   EXPECT_THAT(Evict("db-2").message, HasSubstr("db-0 was just cleared for eviction"));
   EXPECT_THAT(Held(), ElementsAre("db-0", "db-1"));
+}
+
+TEST_F(GateTest, AnyOtherApprovalReadsTheGroupsThenTheMembersAndThenWrites) {
+  Objects stale = truth;
+  for (const char* pod : {"db-3", "db-4"}) stale.AddPod(pod, "app: db", "StatefulSet", "db", 'b', false);
+  EXPECT_EQ(Evict("db-0", "{}", &stale).refusal_code, 0);
+  EXPECT_THAT(ledger.rounds, ElementsAre(testing::AllOf(HasSubstr("replicagroups"), testing::Not(HasSubstr("pods"))),
+                                         "pods nodes", "write "));
+  EXPECT_THAT(Held(), ElementsAre("db-0"));
+}
+
+TEST_F(GateTest, AHoldThatWasWrittenAheadIsTakenBackAndNoOtherWithIt) {
+  for (const bool watch_stalls : {false, true}) {
+    stalled = watch_stalls;
+    truth.AddPod("db-4", "app: db", "StatefulSet", "db", 'b', true);
+    ledger.SetHolds("db", {HoldOf("db-1")});
+    const Objects stale = truth;
+    truth.AddPod("db-4", "app: db", "StatefulSet", "db", 'b', false);
+    EXPECT_THAT(Evict("db-0", "{}", &stale).message, HasSubstr("db-4 is not Ready"));
+    EXPECT_THAT(Held(), ElementsAre("db-1"));
+  }
+}
+
+TEST_F(GateTest, AWriteAheadKeepsTheHoldOfAPodThatTheCacheLacks) {
+  ledger.SetHolds("db", {HoldOf("db-1")});
+  Objects stale = truth;
+  stale.Erase(kube::kPods, "shop", "db-1");
+  EXPECT_EQ(Evict("db-0", "{}", &stale).refusal_code, 0);
+  EXPECT_THAT(Held(), ElementsAre("db-1", "db-0"));
+}
+
+TEST_F(GateTest, InACrowdedNamespaceAnApprovalReadsOnlyItsOwnGroup) {
+  Crowd();
+  EXPECT_EQ(Evict("db-0").refusal_code, 0);
+  EXPECT_THAT(ledger.rounds, ElementsAre(testing::Not(HasSubstr("replicagroups"))));
+  EXPECT_EQ(ledger.scans_of_pods, 0);
+}
+
+TEST_F(GateTest, InACrowdedNamespaceAMemberThatTheCacheLacksOrHasWrongIsStillRead) {
+  Crowd();
+  Objects stale = truth;
+  stale.Erase(kube::kPods, "shop", "db-1");
+  stale.Erase(kube::kPods, "shop", "db-2");
+  truth.AddPod("db-4", "app: db", "StatefulSet", "db", 'b', false);
+  EXPECT_EQ(Evict("db-0", "{}", &stale).refusal_code, 0);
+  EXPECT_THAT(Evict("db-1", "{}", &stale).message, HasSubstr("db-4 is not Ready"));
 }
 
 TEST_F(GateTest, ADryRunAnotherPodsUidAndAPodThatIsGoneLeaveNoHold) {
@@ -116,12 +190,15 @@ TEST_F(GateTest, AWrongOrEmptyCacheCostsRoundsAndNeverChangesTheAnswer) {
 }
 
 TEST_F(GateTest, AmongManyGroupsAWrittenOneThatTheCacheLacksIsStillFound) {
-  for (int i = 0; i < 30; ++i)
-    truth.Add(kube::kReplicaGroups,
-              fmt::format("metadata: {{namespace: shop, name: g{}, labels: {{ballast.dev/found-by: namespace}}}}", i));
-  const Objects stale = truth;
+  Crowd();
   truth.AddGroup("frozen", "quorum: {maxUnavailable: 0}");
-  EXPECT_THAT(Evict("db-0", "{}", &stale).message, HasSubstr("shop/frozen"));
+  for (const bool watch_stalls : {false, true}) {
+    stalled = watch_stalls;
+    Objects stale = truth;
+    stale.Erase(kube::kReplicaGroups, "shop", "frozen");
+    EXPECT_THAT(Evict("db-0", "{}", &stale).message, HasSubstr("shop/frozen"));
+    EXPECT_THAT(Held(), ElementsAre());
+  }
 }
 
 TEST_F(GateTest, OneGroupsRefusalLeavesNoHoldInAnother) {
@@ -155,8 +232,8 @@ TEST_F(GateTest, ABatchSharesItsReadsAndItsWriteAndStopsAtWhatTheGroupCanSpare) 
     disruptions.at(i).pods = {{"shop", fmt::format("db-{}", i)}};
     batch.push_back(&(requests.at(i) = ToJudge(disruptions.at(i), verdicts.at(i))));
   }
-  lab::Must(DecideAndHold(ledger, Objects(truth), batch));
-  EXPECT_EQ(ledger.rounds.size(), 3);
+  Decide(batch, truth);
+  EXPECT_EQ(ledger.rounds.size(), 1);
   EXPECT_EQ(std::ranges::count(verdicts, nullptr, &Verdict::Standing), 2);
   EXPECT_THAT(Held(), ElementsAre("db-0", "db-1"));
 }
@@ -167,7 +244,7 @@ TEST_F(GateTest, APreemptionOfSeveralMembersIsHeldWholeOrNotAtAll) {
     for (int i = 0; i < victims; ++i) preemption.pods.push_back({"shop", fmt::format("db-{}", i)});
     Verdict verdict;
     const Request request = ToJudge(preemption, verdict);
-    lab::Must(DecideAndHold(ledger, Objects(truth), std::array{&request}));
+    Decide(std::array{&request}, truth);
     EXPECT_EQ(Held().size(), victims == 3 ? 0 : 2);
   }
 }

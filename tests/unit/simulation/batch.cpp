@@ -57,15 +57,17 @@ std::string Petition::Name() const {
   return name;
 }
 
-Batch::Batch(Trial& trial, World& world, const Replica& replica, std::list<Petition> petitions)
+Batch::Batch(Trial& trial, World& world, Replica& replica, std::list<Petition> petitions)
     : trial_(trial), world_(world), replica_(replica), petitions_(std::move(petitions)) {
   std::vector<const gate::Request*> batch;
   batch.reserve(petitions_.size());
   for (Petition& petition : petitions_) batch.push_back(&requests_.emplace_back(RequestFor(petition)));
-  ledger_.emplace(SteppedLedger::Backend{[this](const groups::Query& query) { return Read(query); },
-                                         [this](const profiles::Facts& facts) { return world_.Probe(facts.pods); },
-                                         [this](const gate::Ledger::Entry& entry) { return Write(entry); }},
-                  replica, std::move(batch));
+  ledger_.emplace(
+      SteppedLedger::Backend{[this](const groups::Query& query) { return Read(query); },
+                             [this](const profiles::Facts& facts) { return world_.Probe(facts.pods); },
+                             [this](const gate::Ledger::Entry& entry) { return Write(entry); },
+                             [this](const api::ReplicaGroup& group) { return replica_.FollowGroupsPast(group); }},
+      replica, std::move(batch));
 }
 
 gate::Request Batch::RequestFor(Petition& petition) {
@@ -78,6 +80,7 @@ gate::Request Batch::RequestFor(Petition& petition) {
       return group.unusable && group.unusable->reason == rules::Reason::kGroupMissing;
     });
     Decide(petition, real, cluster, groups);
+    decided_ = true;
   };
   return request;
 }
@@ -95,7 +98,7 @@ void Batch::Decide(Petition& petition, const gate::Request& real, const groups::
 }
 
 groups::Objects Batch::Read(const groups::Query& query) {
-  if (!attempt_) attempt_ = world_.Now();
+  if (std::exchange(decided_, false) || !attempt_) attempt_ = world_.Now();
   world_.Trace("  the batch of {} reads {} {}", petitions_.front().Name(), query.kind.plural, query.name);
   const bool cached = (trial_.sabotage == Sabotage::kCachedReads && query.kind == kube::kPods) ||
                       (trial_.sabotage == Sabotage::kCachedClasses && query.kind == kube::kSchedulingClasses) ||
@@ -104,7 +107,6 @@ groups::Objects Batch::Read(const groups::Query& query) {
 }
 
 Status Batch::Write(const gate::Ledger::Entry& entry) {
-  attempt_.reset();
   const api::ReplicaGroup& read = *entry.group;
   if (!world_.WriteGroup(read, [&](api::ReplicaGroup& group) { group.holds = entry.holds; })) {
     ++trial_.coverage.conflicts;

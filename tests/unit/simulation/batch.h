@@ -34,7 +34,7 @@ struct Petition {
 class Batch {
  public:
   // The oldest comes first.
-  Batch(Trial& trial, World& world, const Replica& replica, std::list<Petition> petitions);
+  Batch(Trial& trial, World& world, Replica& replica, std::list<Petition> petitions);
 
   // Makes one call to the API server or the members. True once all are decided.
   bool Advance();
@@ -51,10 +51,11 @@ class Batch {
 
   Trial& trial_;
   World& world_;
-  const Replica& replica_;
+  Replica& replica_;
   std::list<Petition> petitions_;
   std::list<gate::Request> requests_;
-  std::optional<Truth> attempt_;                        // none between attempts
+  std::optional<Truth> attempt_;                        // as the latest attempt began to read
+  bool decided_ = false;                                // so the next read begins another
   std::vector<std::pair<std::string, api::Hold>> own_;  // by group: those it wrote for pods that had none
   std::optional<SteppedLedger> ledger_;
 };

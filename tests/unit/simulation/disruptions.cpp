@@ -23,11 +23,11 @@ bool Waived(const Petition& petition, const TruePod& victim) {
 
 }  // namespace
 
-void Disruptions::Evict(const Replica& replica, const std::string& name, bool dry_run) {
+void Disruptions::Evict(Replica& replica, const std::string& name, bool dry_run) {
   Evict(replica, gate::PodRef{kNamespace, name}, dry_run);
 }
 
-void Disruptions::Evict(const Replica& replica, const gate::PodRef& pod, bool dry_run) {
+void Disruptions::Evict(Replica& replica, const gate::PodRef& pod, bool dry_run) {
   waiting_.emplace_back(&replica, Petition{{Kind::kEviction, {pod}, dry_run}, world_.elapsed});
 }
 
@@ -39,7 +39,7 @@ void Disruptions::EvictUnchecked(const gate::PodRef& pod, Truth truth) {
       {{.disruption = {Kind::kEviction, {pod}}, .asked = world_.elapsed, .victims = {victim}, .truth = truth}});
 }
 
-void Disruptions::Preempt(const Replica& replica) {
+void Disruptions::Preempt(Replica& replica) {
   std::vector<kube::PodPtr> pods = replica.All<kube::Pod>(kNamespace);
   std::erase_if(pods, [](const kube::PodPtr& pod) { return pod->node.empty(); });
   gate::Disruption disruption{gate::Disruption::Kind::kPreemption};
@@ -51,14 +51,14 @@ void Disruptions::Preempt(const Replica& replica) {
   if (!disruption.pods.empty()) waiting_.emplace_back(&replica, Petition{std::move(disruption), world_.elapsed});
 }
 
-void Disruptions::Delete(const Replica& replica, const TruePod& pod, bool dry_run) {
+void Disruptions::Delete(Replica& replica, const TruePod& pod, bool dry_run) {
   AskToDelete(replica, pod, dry_run, false);
 }
 
-void Disruptions::Control(const Replica& replica) {
+void Disruptions::Control(Replica& replica) {
   const TruePod* pod = world_.Unwanted();
   const auto its_own = [](const Petition& petition) { return petition.by_controller; };
-  if (pod == nullptr || std::ranges::any_of(waiting_, its_own, &std::pair<const Replica*, Petition>::second) ||
+  if (pod == nullptr || std::ranges::any_of(waiting_, its_own, &std::pair<Replica*, Petition>::second) ||
       std::ranges::any_of(batches_,
                           [&](const Batch& batch) { return std::ranges::any_of(batch.Petitions(), its_own); }) ||
       std::ranges::any_of(approved_, its_own, &Approval::petition))
@@ -66,7 +66,7 @@ void Disruptions::Control(const Replica& replica) {
   AskToDelete(replica, *pod, false, true);
 }
 
-void Disruptions::AskToDelete(const Replica& replica, const TruePod& pod, bool dry_run, bool by_controller) {
+void Disruptions::AskToDelete(Replica& replica, const TruePod& pod, bool dry_run, bool by_controller) {
   const char* user = by_controller ? "system:serviceaccount:kube-system:statefulset-controller" : "someone";
   if (!gate::IsExempt(user, *world_.Live().Pod(kNamespace, pod.name))) {
     waiting_.emplace_back(
@@ -77,7 +77,7 @@ void Disruptions::AskToDelete(const Replica& replica, const TruePod& pod, bool d
   }
 }
 
-void Disruptions::Scale(const Replica& replica, int replicas) {
+void Disruptions::Scale(Replica& replica, int replicas) {
   const kube::StatefulSetPtr set = world_.Live().Set(kNamespace, kApplication);
   if (replicas > set->replicas) world_.Scale(replicas);
   if (replicas >= set->replicas) return;
@@ -94,7 +94,7 @@ void Disruptions::Scale(const Replica& replica, int replicas) {
 bool Disruptions::Serve() {
   // One replica may have several batches under way, since it queues requests by what its cache knows of them.
   if (!waiting_.empty() && trial_.dice.OneIn(batches_.empty() ? 2 : 6)) {
-    const Replica* replica = waiting_.front().first;
+    Replica* replica = waiting_.front().first;
     std::list<Petition> petitions;
     for (const auto& [asked, petition] : waiting_) {
       if (asked == replica) petitions.push_back(petition);

@@ -11,18 +11,18 @@ class Disruptions {
  public:
   Disruptions(Trial& trial, World& world) : trial_(trial), world_(world) {}
 
-  void Evict(const Replica& replica, const std::string& name, bool dry_run = false);
-  void Evict(const Replica& replica, const gate::PodRef& pod, bool dry_run = false);
+  void Evict(Replica& replica, const std::string& name, bool dry_run = false);
+  void Evict(Replica& replica, const gate::PodRef& pod, bool dry_run = false);
   // By a repair or a rollout that began to read at `truth`, with no webhook to check it.
   void EvictUnchecked(const gate::PodRef& pod, Truth truth);
   // Of one or two pods that the replica's cache shows.
-  void Preempt(const Replica& replica);
+  void Preempt(Replica& replica);
   // As a person does with kubectl.
-  void Delete(const Replica& replica, const TruePod& pod, bool dry_run);
+  void Delete(Replica& replica, const TruePod& pod, bool dry_run);
   // The StatefulSet's controller asks for its next delete, unless it is waiting for one.
-  void Control(const Replica& replica);
+  void Control(Replica& replica);
   // Only a scale-down is put to the gate.
-  void Scale(const Replica& replica, int replicas);
+  void Scale(Replica& replica, int replicas);
   // One step towards a decision. True if that was a call to the API server or the members.
   bool Serve();
   // An approval takes effect, for one of its pods or for its StatefulSet.
@@ -46,7 +46,7 @@ class Disruptions {
     bool Held() const { return binding && !petition.before_group; }
   };
 
-  void AskToDelete(const Replica& replica, const TruePod& pod, bool dry_run, bool by_controller);
+  void AskToDelete(Replica& replica, const TruePod& pod, bool dry_run, bool by_controller);
   void Conclude(const Petition& petition, const Replica& replica);
   void CarryOut(Approval& approval);
   void CarryOutScaleDown(const Approval& approval);
@@ -57,7 +57,7 @@ class Disruptions {
 
   Trial& trial_;
   World& world_;
-  std::list<std::pair<const Replica*, Petition>> waiting_;
+  std::list<std::pair<Replica*, Petition>> waiting_;
   std::list<Batch> batches_;
   std::list<Approval> approved_;
 };

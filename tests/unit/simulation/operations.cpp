@@ -6,7 +6,7 @@
 
 namespace ballast::simulation {
 
-void Operations::Control(const Replica& replica) {
+void Operations::Control(Replica& replica) {
   Round& round = rounds_[&replica];
   if (!round.read) {
     round = {world_.Group(), world_.Now()};
@@ -40,7 +40,7 @@ rules::OperationPlan Operations::Plan(const Replica& replica, const api::GroupPt
   }
 }
 
-void Operations::Write(const Replica& replica, const Round& round) {
+void Operations::Write(Replica& replica, const Round& round) {
   const rules::OperationPlan& plan = *round.plan;
   api::SwitchoverStatus switchover = plan.switchover;
   const auto awaits = [](const auto& wait) { return wait && wait->stage == rules::Stage::kAwaitingSwitchover; };
@@ -66,7 +66,7 @@ void Operations::Write(const Replica& replica, const Round& round) {
 }
 
 // Half of them meet no webhook, as in a namespace that is not enabled. Only that would ask the second group.
-void Operations::Evict(const Replica& replica, const Round& round) {
+void Operations::Evict(Replica& replica, const Round& round) {
   for (const api::Hold& hold : round.plan->holds) {
     const gate::PodRef pod{kNamespace, hold.pod, hold.uid};
     if (trial_.scenario.overlap || trial_.dice.OneIn(2)) {

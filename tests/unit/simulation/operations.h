@@ -17,7 +17,7 @@ class Operations {
 
   // One of the controller's steps: the group, then the plan, then the write. Both replicas run it, since a lease does
   // not fence.
-  void Control(const Replica& replica);
+  void Control(Replica& replica);
   void Abandon(const Replica& replica) { rounds_.erase(&replica); }
   // Moves the role, if its time has come.
   void Finish();
@@ -41,8 +41,8 @@ class Operations {
   };
 
   rules::OperationPlan Plan(const Replica& replica, const api::GroupPtr& read) const;
-  void Write(const Replica& replica, const Round& round);
-  void Evict(const Replica& replica, const Round& round);
+  void Write(Replica& replica, const Round& round);
+  void Evict(Replica& replica, const Round& round);
   void NoteCoverage(const api::ReplicaGroup& before, const rules::OperationPlan& plan) const;
   void Promote(const api::Intent& intent);
 

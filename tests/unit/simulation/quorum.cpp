@@ -80,7 +80,7 @@ class Run {
   }
 
   // Rarely up, since that excuses the approvals under way, and no request for it is refused.
-  void Scale(const Replica& replica) {
+  void Scale(Replica& replica) {
     const int replicas = kFewestMembers + static_cast<int>(dice_.Below(kMostMembers - kFewestMembers + 1));
     if (replicas < world_.Now().desired || dice_.OneIn(4)) disruptions_.Scale(replica, replicas);
   }

@@ -21,6 +21,16 @@ void Replica::Follow() {
   }
 }
 
+bool Replica::FollowGroupsPast(const api::ReplicaGroup& group) {
+  const auto past = [&] {
+    const api::GroupPtr cached = Group(group.ns, group.name);
+    return cached && cached->resource_version != group.resource_version;
+  };
+  while (!past() && stalled != kGroupWatch && seen_.at(kGroupWatch) < world_.Api().Latest().at(kGroupWatch))
+    ++seen_.at(kGroupWatch);
+  return past();
+}
+
 void Replica::Confirm() {
   for (const Watch watch : {kPodWatch, kSetWatch}) {
     if (watch == stalled) stalled.reset();

@@ -29,6 +29,8 @@ class Replica final : public groups::Snapshot {
 
   // Each watch that has not stalled delivers some of what it owes.
   void Follow();
+  // Whether the watch of groups then has a later version of this one. Unless it has stalled, it delivers up to that.
+  bool FollowGroupsPast(const api::ReplicaGroup& group);
   // Lists the pods and the StatefulSet again, which ends a stall of either.
   void Confirm();
   // One step of the controller that clears holds.

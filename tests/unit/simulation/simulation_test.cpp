@@ -120,7 +120,7 @@ TEST(Simulation, AHoldThatLapsesDuringTheReadsStillCounts) {
     trial.scenario.overlap = trial.scenario.class_edits = false;
     World world(trial);
     world.MakeGroup();
-    const Replica replica(trial, world);
+    Replica replica(trial, world);
     const auto evict = [&](int ordinal, const std::function<void(int)>& before_call) {
       Batch batch(trial, world, replica, {{{Petition::Kind::kEviction, {{kNamespace, MemberName(ordinal)}}}}});
       int call = 0;

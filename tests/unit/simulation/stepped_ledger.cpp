@@ -21,7 +21,7 @@ SteppedLedger::~SteppedLedger() {
 bool SteppedLedger::Advance(Dice& dice) {
   if (!pending_.empty()) {
     const auto next = dice.Position(pending_);
-    call_(*next);
+    (*next)();
     pending_.erase(next);
   }
   if (pending_.empty() && !outcome_) {
@@ -43,16 +43,24 @@ Status SteppedLedger::AskMembers(std::span<profiles::Facts* const> groups) {
   return asked ? Status() : Error{"abandoned"};
 }
 
-std::vector<Status> SteppedLedger::Write(std::span<const Entry> entries) {
-  std::vector<Status> outcomes(entries.size(), Error{"abandoned"});
-  Await(entries.size(), [&](std::size_t i) { outcomes[i] = backend_.write(entries[i]); });
-  return outcomes;
+std::future<std::vector<Status>> SteppedLedger::Write(std::span<const Entry> entries) {
+  const auto outcomes = std::make_shared<std::vector<Status>>(entries.size(), Error{"abandoned"});
+  for (std::size_t i = 0; i < entries.size(); ++i)
+    pending_.emplace_back([this, outcomes, entries, i] { (*outcomes)[i] = backend_.write(entries[i]); });
+  return std::async(std::launch::deferred, [this, outcomes] {
+    if (!pending_.empty()) Await(0, nullptr);
+    return *outcomes;
+  });
 }
 
-bool SteppedLedger::Await(std::size_t count, std::function<void(std::size_t)> call) {
+bool SteppedLedger::AwaitCachedAfter(const api::ReplicaGroup& group) {
+  bool cached = false;
+  return Await(1, [&](std::size_t) { cached = backend_.cached_after(group); }) && cached;
+}
+
+bool SteppedLedger::Await(std::size_t count, const std::function<void(std::size_t)>& call) {
   if (abandoned_) return false;
-  call_ = std::move(call);
-  for (std::size_t i = 0; i < count; ++i) pending_.push_back(i);
+  for (std::size_t i = 0; i < count; ++i) pending_.emplace_back([&call, i] { call(i); });
   GiveTurn(false);
   AwaitTurn(true);
   return !abandoned_;

@@ -21,6 +21,7 @@ class SteppedLedger final : private gate::Ledger {
     std::function<groups::Objects(const groups::Query&)> read;
     std::function<profiles::ReportPtr(const profiles::Facts&)> ask;
     std::function<Status(const gate::Ledger::Entry&)> write;
+    std::function<bool(const api::ReplicaGroup&)> cached_after;
   };
 
   // The cache and the requests must outlive it.
@@ -34,18 +35,19 @@ class SteppedLedger final : private gate::Ledger {
  private:
   Result<std::vector<groups::Objects>> Read(std::span<const groups::Query> queries) override;
   Status AskMembers(std::span<profiles::Facts* const> groups) override;
-  std::vector<Status> Write(std::span<const Entry> entries) override;
+  std::future<std::vector<Status>> Write(std::span<const Entry> entries) override;
+  bool AwaitCachedAfter(const api::ReplicaGroup& group) override;
 
-  // On the ledger's thread: waits until `call` has been made for each index. False if it never will be.
-  bool Await(std::size_t count, std::function<void(std::size_t)> call);
+  // On the ledger's thread: waits until `call` has been made for each index, and so have any writes that are under way.
+  // False if they never will be.
+  bool Await(std::size_t count, const std::function<void(std::size_t)>& call);
   void GiveTurn(bool to_ledger);
   void AwaitTurn(bool as_ledger);
 
   const Backend backend_;
   const std::vector<const gate::Request*> batch_;
   // These belong to whichever thread has the turn.
-  std::function<void(std::size_t)> call_;
-  std::vector<std::size_t> pending_;
+  std::vector<std::function<void()>> pending_;
   std::optional<Status> outcome_;
   bool abandoned_ = false;
 
