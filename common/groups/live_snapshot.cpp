@@ -1,6 +1,7 @@
 #include "common/groups/live_snapshot.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "common/api/names.h"
@@ -196,19 +197,22 @@ std::vector<kube::PodPtr> LiveSnapshot::PodsMatching(const std::string& ns, cons
   return pods;
 }
 
+std::vector<kube::PodPtr> LiveSnapshot::PodsSelectedBy(const api::ReplicaGroup& group) const {
+  const std::vector<kube::PodPtr> guess = under_.SelectedBy(group).pods;
+  std::map<std::string_view, kube::PodPtr> by_name;
+  for (const kube::LabelSelector& selector : Profiles().SelectorsOf(group.spec)) {
+    for (const kube::PodPtr& pod : PodsMatching(group.ns, selector, guess)) by_name.emplace(pod->name, pod);
+  }
+  const auto pods = std::views::values(by_name);
+  return {pods.begin(), pods.end()};
+}
+
 Selected LiveSnapshot::SelectedBy(const api::ReplicaGroup& group) const {
   const std::vector<kube::LabelSelector> selectors = Profiles().SelectorsOf(group.spec);
-  const Selected guess = under_.SelectedBy(group);
-  std::map<std::string_view, kube::PodPtr> pods;
-  for (const kube::LabelSelector& selector : selectors) {
-    for (const kube::PodPtr& pod : PodsMatching(group.ns, selector, guess.pods)) pods.emplace(pod->name, pod);
-  }
-
-  Selected selected;
+  Selected selected{PodsSelectedBy(group)};
   std::set<std::string> sets;
-  for (const kube::StatefulSetPtr& set : guess.sets) sets.insert(set->name);
-  for (const auto& [name, pod] : pods) {
-    selected.pods.push_back(pod);
+  for (const kube::StatefulSetPtr& set : under_.SelectedBy(group).sets) sets.insert(set->name);
+  for (const kube::PodPtr& pod : selected.pods) {
     if (pod->owner_kind == kube::kStatefulSets.kind) sets.emplace(pod->owner_name.View());
   }
   for (const std::string& name : sets) {

@@ -39,6 +39,8 @@ class LiveSnapshot final : public Overlay {
   Objects List(const kube::Resource& kind, const std::string& ns) const override;
   std::vector<api::GroupPtr> GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const override;
   Selected SelectedBy(const api::ReplicaGroup& group) const override;
+  // The same, without reading their StatefulSets.
+  std::vector<kube::PodPtr> PodsSelectedBy(const api::ReplicaGroup& group) const;
 
  private:
   struct Answer {

@@ -114,7 +114,9 @@ class Discovery final : public Controller {
   }
 
   void Review(const api::ReplicaGroup& group) {
-    for (const std::string& key : groups::WorkloadKeys(group)) queue_.Add(key);
+    // Each of them derives the whole group, so those of a large one take turns with other work.
+    for (Duration delay{}; const std::string& key : groups::WorkloadKeys(group))
+      queue_.Add(key, std::exchange(delay, delay + 20ms));
   }
 
   // In one namespace, or in all.
@@ -151,7 +153,7 @@ class Discovery final : public Controller {
 
     std::optional<Duration> again;
     for (const groups::DerivedGroup& derived : derivation->groups) {
-      WorkQueue::Outcome ensured = Ensure(derived);
+      WorkQueue::Outcome ensured = HandOn(derived, key) ? WorkQueue::Done() : Ensure(derived);
       if (!ensured) return ensured;
       again = std::max(again, *ensured);
       std::erase_if(others, [&](const api::GroupPtr& group) { return group->name == derived.wanted.name; });
@@ -162,6 +164,16 @@ class Discovery final : public Controller {
       again = std::max(again, *retired);
     }
     return again;
+  }
+
+  // A group of several workloads is written under the key of the first, so that their changes share one write. The
+  // larger it is, the longer it gathers them. False if that key is this one.
+  bool HandOn(const groups::DerivedGroup& derived, const std::string& key) {
+    const auto first =
+        std::ranges::find(derived.owners, false, [](const groups::Workload& owner) { return owner.Object().deleting; });
+    if (first == derived.owners.end() || groups::KeyOf(*first) == key) return false;
+    queue_.Add(groups::KeyOf(*first), std::ssize(derived.owners) * 5ms);
+    return true;
   }
 
   WorkQueue::Outcome Ensure(const groups::DerivedGroup& derived) {
@@ -189,9 +201,12 @@ class Discovery final : public Controller {
       events_.Warning(first.Kind(), first.Object(), "GroupNotMade", written.error().message);
     if (!written) return written.error();
     if (derived.stored && groups::WorkloadKeys(*derived.stored) == groups::WorkloadKeys(wanted)) return again;
+    const bool was_joined = derived.stored && derived.stored->owner_uids.size() > 1;
+    const std::vector<std::string> told = was_joined ? derived.stored->owner_uids : std::vector<std::string>();
     const std::string joined =
         wanted.StatefulSets().size() > 1 ? ", for the StatefulSets " + JoinSome(wanted.StatefulSets()) : "";
     for (const groups::Workload& owner : derived.owners) {
+      if (std::ranges::count(told, owner.Object().uid) > 0) continue;
       events_.Normal(
           owner.Kind(), owner.Object(), "GroupMade",
           fmt::format("made ReplicaGroup {} with the {} profile{}", wanted.name, wanted.spec.profile, joined));

@@ -1,6 +1,9 @@
 #include "extender/scheduler/catch_up.h"
 
 #include <algorithm>
+#include <future>
+
+#include "common/groups/live_snapshot.h"
 
 namespace ballast::extender {
 namespace {
@@ -89,7 +92,7 @@ Status CatchUp::Await(const std::set<std::string>& groups, MonoTime since) {
     while (progress_[key].confirmed < since && !caught_up()) {
       if (const Problem& failure = progress_[key].failure) return Error{*failure};
       if (MonoNow() >= deadline)
-        return Error{"it is still rereading the group, and keeps the scheduler waiting no longer"};
+        return Error{"its cache is still catching up with this group. The pod is tried again by itself"};
       confirmed_.wait_until(lock, std::min(deadline, MonoNow() + 50ms));
     }
   }
@@ -121,11 +124,13 @@ Status CatchUp::Reread(const api::ReplicaGroup& group) {
   const MonoTime deadline = MonoNow() + kTimeForReread;
   const std::set<std::string> foreseen = ClaimsOfWaiting(view_.SelectedBy(group).pods);
   std::vector<groups::Query> queries = QueriesFor(group.ns, foreseen);
-  for (const kube::LabelSelector& selector : view_.Profiles().SelectorsOf(group.spec))
-    queries.push_back({kube::kPods, group.ns, "", selector});
-  auto answers = reads_.Read(queries, deadline);
+  auto reading_claims = std::async(std::launch::async, [&] { return reads_.Read(queries, deadline); });
+  ReaderUntil reader(reads_, deadline);
+  groups::LiveSnapshot cluster(view_, reader);
+  std::vector<kube::PodPtr> pods;
+  if (Status read = cluster.Settle([&] { pods = cluster.PodsSelectedBy(group); }); !read) return read;
+  auto answers = reading_claims.get();
   if (!answers) return answers;
-  std::vector<kube::PodPtr> pods = groups::Among<kube::Pod>(*answers, queries);
   const std::set<std::string> needed = ClaimsOfWaiting(pods);
   if (foreseen.size() <= kMostNamedClaims && !std::ranges::includes(foreseen, needed)) {
     queries = QueriesFor(group.ns, needed);

@@ -175,9 +175,11 @@ void Watcher::AwaitDefinition(const Client& client) const {
                          .field_selector = "metadata.name=" + DefinitionName(options_.scope.resource),
                          .metadata_only = true};
   bool appeared = false;
+  // Kubernetes 1.34 refuses a watch without a version where etcd is older than 3.4.31.
+  const auto version = client.List(definition, [&appeared](JsonView) { appeared = true; });
+  if (!version || appeared) return;
   WatchStream stream([&appeared](EventType type, JsonView) { appeared = appeared || type == EventType::kChanged; });
-  // From any version. To start at the latest, the API server needs word from etcd that one before 3.4.31 never gives.
-  const Status ended = client.Watch(definition, {"0", 10min, 90s},
+  const Status ended = client.Watch(definition, {*version, 10min, 90s},
                                     [&](std::string_view bytes) { return stream.Feed(bytes) && !appeared; });
   if (!ended) log::Debug("cannot watch for a CRD", {{"error", ended.error().message}});
 }

@@ -86,15 +86,19 @@ TEST_F(SlowApiTest, AnApprovalTakesOneRoundTripOfAFewCallsInASmallGroupAndALarge
 }
 
 TEST_F(SlowApiTest, AtRestItOnlyWatches) {
-  StartMembers("db", 3);
-  Await("the extender to fall quiet", [this] { return proxy.QuietFor(1s); });
-  proxy.ForgetCalls();
-  const auto leases = [this] {
+  // Its pods are outdated, and it can spare neither.
+  StartSet("db", {.replicas = 2, .scheduling_class = "zones", .spec = "updateStrategy: {type: OnDelete}"});
+  Patch(kube::kStatefulSets, "db", "spec: {template: {metadata: {labels: {version: new}}}}");
+  StartExtender({.kubeconfig = proxy.Kubeconfig()});
+  AwaitCondition("db", "RolledOut", "False");
+  const auto others = [this] {
     return std::ranges::count_if(proxy.Calls(),
-                                 [](const ApiCall& call) { return call.path.find("/leases") != std::string::npos; });
+                                 [](const ApiCall& call) { return call.path.find("/leases") == std::string::npos; });
   };
-  Await("three renewals of its lease", [&] { return leases() >= 3; });
-  EXPECT_EQ(std::ssize(proxy.Calls()), leases());
+  Await("three renewals of its lease with no other call between them", [&] {
+    if (others() > 0) proxy.ForgetCalls();
+    return proxy.Calls().size() >= 3 && others() == 0;
+  });
 }
 
 TEST_F(SlowApiTest, EvictionsThatArriveTogetherShareTheirCallsAndExactlyTheSpareMembersGo) {
