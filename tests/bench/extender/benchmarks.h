@@ -23,6 +23,7 @@ struct Plan {
 void BenchApprovals(const Plan& plan);
 void BenchEvictions(const Plan& plan);
 void BenchDeletes(const Plan& plan);
+void BenchInterfaces(const Plan& plan);
 void BenchTenants(const Plan& plan);
 void BenchSlowPlacing(const Plan& plan);
 void BenchFleet(const Plan& plan);

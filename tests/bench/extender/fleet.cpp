@@ -18,15 +18,6 @@
 namespace ballast::lab {
 namespace {
 
-double TimeCommand(const Command& command) {
-  constexpr int kFindings = 3;
-  const MonoTime start = MonoNow();
-  const CommandOutput ran = Must(RunCommand(command, 10min));
-  if (ran.exit_code != 0 && ran.exit_code != kFindings)
-    throw std::runtime_error(Join(command.arguments, " ") + " failed: " + ran.errors);
-  return Seconds(MonoNow() - start);
-}
-
 struct CliRow {
   std::vector<std::string> arguments;
   Samples seconds;

@@ -164,6 +164,10 @@ GeneratedCluster::GeneratedCluster(Size size) : size_(size) {
       {"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", Collection(0, nullptr)},
       {"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", Collection(0, nullptr)}};
   // A reread of one group's pods, and of its pending member's claim, finds nothing new.
+  for (int i = 0; i < size.groups * 3; ++i) {
+    routes[fmt::format("/api/v1/namespaces/tenant-{}/pods/database-{}-{}", i / 3 % kNamespaces, i / 3, i % 3)] = {
+        "GET", [this, i](const http::Request& /*request*/) { return http::JsonResponse(Pod(i, list_version_)); }};
+  }
   for (int i = 0; i < size.groups; ++i) {
     routes[fmt::format("/api/v1/namespaces/tenant-{}/persistentvolumeclaims/data-database-{}-2", i % kNamespaces, i)] =
         {"GET", [i](const http::Request& /*request*/) { return http::JsonResponse(Claim(i * 3 + 2)); }};

@@ -19,6 +19,7 @@ Result<int> Bench(int argc, char** argv) {
   const std::vector<Benchmark> benchmarks{{BenchApprovals, {"calls", "burst", "slow-eviction"}},
                                           {BenchEvictions, {"evictions"}},
                                           {BenchDeletes, {"deletes", "rollout"}},
+                                          {BenchInterfaces, {"interfaces"}},
                                           {BenchTenants, {"rest", "neighbours"}},
                                           {BenchSlowPlacing, {"slow-placing"}},
                                           {BenchFleet, {"status", "doctor", "drain-check", "mass-eviction"}},

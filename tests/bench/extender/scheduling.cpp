@@ -78,6 +78,7 @@ void Schedule(Stage& stage, Contender& contender, int groups, int percentage) {
   std::optional<Extender> extender;
   if (contender.extender) extender.emplace(cluster).AwaitReady();
   stage.AwaitStatus(ns);
+  if (extender) stage.AwaitRest(*extender);
 
   std::atomic<MonoTime> first{};
   std::atomic<MonoTime> last{};
@@ -119,8 +120,7 @@ void Schedule(Stage& stage, Contender& contender, int groups, int percentage) {
   contender.rate.Add((groups * 3 - 1) / Seconds(last.load() - first.load()));
 }
 
-void CompareRates(Stage& stage, const Plan& plan, std::string_view row, int percentage,
-                  std::array<Contender, 2> sides) {
+void CompareRates(Stage& stage, const Plan& plan, std::string_view row, int percentage, std::vector<Contender> sides) {
   if (!plan.Wants(row)) return;
   const int groups = plan.Scaled(plan.groups);
   for (int round = 0; round < plan.rounds; ++round) {
@@ -142,11 +142,10 @@ void BenchScheduling(const Plan& plan) {
   Stage stage(plan.Scaled(plan.nodes));
   Contender grouped{"groups through Ballast", true, true, false};
   const Contender native{"native spread and anti-affinity", false, false, true};
-  CompareRates(stage, plan, "placing", 0, {grouped, native});
+  const Contender stock{"no rules and no extender", false, false, false};
+  CompareRates(stage, plan, "placing", 0, {grouped, native, stock});
   CompareRates(stage, plan, "placing-all-scored", 100, {grouped, native});
-  CompareRates(
-      stage, plan, "no-group", 100,
-      {{{"pods of no group through Ballast", true, false, false}, {"no rules and no extender", false, false, false}}});
+  CompareRates(stage, plan, "no-group", 100, {{"pods of no group through Ballast", true, false, false}, stock});
   grouped.lingers = true;
   if (plan.Wants("settled")) Schedule(stage, grouped, plan.Scaled(plan.groups), 0);
 }

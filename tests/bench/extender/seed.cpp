@@ -50,6 +50,22 @@ void Seed::Store(std::ptrdiff_t batch) {
   puts_.clear();
 }
 
+std::string AddBoundClaim(Seed& seed, const std::string& ns, const std::string& use, const std::string& pod) {
+  const std::string claim = use + "-" + pod;
+  seed.Add(
+      kube::kVolumes, "",
+      fmt::format("{{metadata: {{name: {0}-{1}}}, spec: {{accessModes: [ReadWriteOnce], capacity: {{storage: 1Gi}}, "
+                  "hostPath: {{path: /none}}, claimRef: {{namespace: {0}, name: {1}}}}}, status: {{phase: Bound}}}}",
+                  ns, claim));
+  seed.Add(
+      kube::kClaims, ns,
+      fmt::format("{{metadata: {{name: {1}, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}}, spec: "
+                  "{{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, volumeName: {0}-{1}}}, "
+                  "status: {{phase: Bound}}}}",
+                  ns, claim));
+  return fmt::format("{{name: {}, persistentVolumeClaim: {{claimName: {}}}}}", use, claim);
+}
+
 void EraseWorkloads(const std::string& ns) {
   for (const kube::Resource& kind : {kube::kReplicaGroups, kube::kStatefulSets, kube::kPods}) {
     const std::string folder = EtcdFolder(kind, ns);

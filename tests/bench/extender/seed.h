@@ -24,6 +24,9 @@ class Seed {
   std::vector<std::string> puts_;
 };
 
+// Adds a claim named USE-POD, bound to a volume that every node can reach. Returns the entry for the pod's volumes.
+std::string AddBoundClaim(Seed& seed, const std::string& ns, const std::string& use, const std::string& pod);
+
 // Removes a namespace's pods, StatefulSets and groups in the same way.
 void EraseWorkloads(const std::string& ns);
 

@@ -51,23 +51,6 @@ class BindingTimes {
   kube::Cache<kube::Pod> bound_;
 };
 
-// Bound already, to a volume that every node can reach. Returns the entry for the pod's volumes.
-std::string AddBoundClaim(Seed& seed, const std::string& ns, const std::string& use, const std::string& pod) {
-  const std::string claim = use + "-" + pod;
-  seed.Add(
-      kube::kVolumes, "",
-      fmt::format("{{metadata: {{name: {0}-{1}}}, spec: {{accessModes: [ReadWriteOnce], capacity: {{storage: 1Gi}}, "
-                  "hostPath: {{path: /none}}, claimRef: {{namespace: {0}, name: {1}}}}}, status: {{phase: Bound}}}}",
-                  ns, claim));
-  seed.Add(
-      kube::kClaims, ns,
-      fmt::format("{{metadata: {{name: {1}, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}}, spec: "
-                  "{{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, volumeName: {0}-{1}}}, "
-                  "status: {{phase: Bound}}}}",
-                  ns, claim));
-  return fmt::format("{{name: {}, persistentVolumeClaim: {{claimName: {}}}}}", use, claim);
-}
-
 // Stores the groups and their claims, and returns their pods, which are still to be stored.
 Seed PrepareMembers(const std::string& ns, int groups, int size) {
   Seed before;

@@ -77,6 +77,15 @@ Status Evict(const Cluster& cluster, const std::string& ns, const std::string& p
        .body = fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":"{}"}}}})", pod)});
 }
 
+double TimeCommand(const Command& command) {
+  constexpr int kFindings = 3;
+  const MonoTime start = MonoNow();
+  const CommandOutput ran = Must(RunCommand(command, 10min));
+  if (ran.exit_code != 0 && ran.exit_code != kFindings)
+    throw std::runtime_error(Join(command.arguments, " ") + " failed: " + ran.errors);
+  return Seconds(MonoNow() - start);
+}
+
 Stage::Stage(int nodes) : nodes_(nodes) {
   cluster.Controllers().Stop(SIGKILL);
   InParallel(nodes, [this](int i) { cluster.AddNode({StageNode(i), StageNode(i).substr(0, 1)}); });
@@ -97,8 +106,10 @@ void Stage::AddGroups(const std::vector<HealthyGroup>& groups) const {
     const HealthyGroup& group = groups[i];
     const int replicas = group.shape == kJoined ? 1 : group.members;
     const std::string labels = group.shape == kJoined ? "rollout-group: " + group.name + ", " : "";
-    const SetSpec spec{
-        replicas, group.shape == kJoined || group.shape == kAutomatic ? "spread" : "", "", {.labels = labels}};
+    const SetSpec spec{replicas,
+                       group.shape == kJoined || group.shape == kAutomatic ? "spread" : "",
+                       group.claims ? "standard" : "",
+                       {.labels = labels}};
     Seed seed;
     std::string uid;
     for (int member = 0; member < group.members; ++member) {
@@ -106,14 +117,15 @@ void Stage::AddGroups(const std::vector<HealthyGroup>& groups) const {
       if (member % replicas == 0) uid = seed.Add(kube::kStatefulSets, group.ns, StatefulSetYaml(set, spec));
       const Json owner{
           {"apiVersion", "apps/v1"}, {"kind", "StatefulSet"}, {"name", set}, {"uid", uid}, {"controller", true}};
+      const std::string volume = group.claims ? AddBoundClaim(seed, group.ns, "data", group.Pod(member)) : "";
       // Whole rounds of the zones, so that no group is uneven where the numbers wrap.
       const std::string node = StageNode((i * 3 + member) % (nodes_ / 3 * 3));
-      seed.Add(
-          kube::kPods, group.ns,
-          PodYaml(group.Pod(member), {.app = set,
-                                      .labels = labels + "statefulset.kubernetes.io/pod-name: " + group.Pod(member),
-                                      .spec = fmt::format("{}, nodeName: {}", kOurScheduler, node)}),
-          {{"metadata", {{"ownerReferences", Json::array({owner})}}}});
+      seed.Add(kube::kPods, group.ns,
+               PodYaml(group.Pod(member),
+                       {.app = set,
+                        .labels = labels + "statefulset.kubernetes.io/pod-name: " + group.Pod(member),
+                        .spec = fmt::format("{}, nodeName: {}, volumes: [{}]", kOurScheduler, node, volume)}),
+               {{"metadata", {{"ownerReferences", Json::array({owner})}}}});
     }
     seed.Store();
     const Json status{{"observedGeneration", 1}, {"replicas", replicas}, {"readyReplicas", replicas}};

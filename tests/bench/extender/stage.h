@@ -17,6 +17,9 @@ void AddNamespace(const Cluster& cluster, const std::string& name, bool enabled 
 // Through the API server, at one try.
 Status Evict(const Cluster& cluster, const std::string& ns, const std::string& pod, bool dry_run = false);
 
+// In seconds. The command must succeed, or end with findings.
+double TimeCommand(const Command& command);
+
 struct HealthyGroup {
   enum class Shape {
     kWritten,    // a StatefulSet and a ReplicaGroup
@@ -30,7 +33,8 @@ struct HealthyGroup {
   int members = 3;
   Shape shape = Shape::kWritten;
   std::string spec;  // more of a written group's
-  int subnet = 0;    // member M has the address 127.1.SUBNET.M+1
+  bool claims = false;
+  int subnet = 0;  // member M has the address 127.1.SUBNET.M+1
 
   std::string Set(int member) const;
   std::string Pod(int member) const;

@@ -66,7 +66,7 @@ void MeasureRest(const Stage& stage, const Plan& plan) {
       InMib(extender.Memory("VmRSS")), calls.size(), calls.empty() ? "" : ", such as " + calls[0].path);
 }
 
-// What the owner of a sound namespace waits for.
+// What the owners of sound namespaces wait for.
 struct Waits {
   Samples approval;   // in ms, for a group that is asked
   Samples new_group;  // in ms, from a StatefulSet to its group's status
@@ -77,11 +77,11 @@ Waits MeasureWaits(const Stage& stage, const Plan& plan, const std::string& pref
   for (int i = 0; i < 5 * plan.rounds; ++i) {
     const std::string name = fmt::format("{}-{}", prefix, i);
     const MonoTime made = MonoNow();
-    stage.cluster.Apply(StatefulSetYaml(name, {3, "spread"}), "sound");
+    stage.cluster.Apply(StatefulSetYaml(name, {3, "spread"}), "growing");
     Await(
         "a status",
         [&] {
-          const auto group = stage.cluster.Api().Get({kube::kReplicaGroups, "sound", name});
+          const auto group = stage.cluster.Api().Get({kube::kReplicaGroups, "growing", name});
           return group && (*group)["status"];
         },
         5min);
@@ -95,6 +95,7 @@ Waits MeasureWaits(const Stage& stage, const Plan& plan, const std::string& pref
 
 void CompareNeighbours(Stage& stage, const Plan& plan) {
   AddProbedGroups(stage, "sound", 1, kRedis);
+  AddNamespace(stage.cluster, "growing");
   Extender extender(stage.cluster);
   extender.AwaitReady();
   Await("a sound group", [&] { return IsSound(stage, "sound", "db0"); });
@@ -116,6 +117,8 @@ void CompareNeighbours(Stage& stage, const Plan& plan) {
   frozen.Signal(SIGSTOP);
   const int many = plan.Scaled(300);
   AddProbedGroups(stage, "hung", many, kRedis, 1);
+  stage.AwaitStatus("hung");
+  stage.AwaitRest(extender);
   compare("hung", fmt::format("{} groups that hang", many));
   EraseWorkloads("hung");
 
@@ -126,7 +129,9 @@ void CompareNeighbours(Stage& stage, const Plan& plan) {
              StatefulSetYaml(fmt::format("part-{}", i), {256, "spread", "", {}, "ballast.dev/group: whole"}));
   }
   seed.Store(1);
-  compare("huge", fmt::format("a join of {} sets of 256", many));
+  compare("new", fmt::format("a join of {} sets of 256, as it is made", many));
+  stage.AwaitRest(extender);
+  compare("old", "that join, afterwards");
 }
 
 }  // namespace
