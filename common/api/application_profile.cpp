@@ -161,7 +161,8 @@ class SpecReader {
                          .may_stop = ReadChecks(json["member"], "mayStop", at + ".member"),
                          .lists = Each(json["lists"], at + ".lists", &SpecReader::ReadList),
                          .cluster = OptionalPointer(json["member"], "cluster", at + ".member"),
-                         .shards = Each(json["shards"], at + ".shards", &SpecReader::ReadShards)};
+                         .shards = Each(json["shards"], at + ".shards", &SpecReader::ReadShards),
+                         .peers = OptionalPointer(json["member"], "peers", at + ".member")};
     Require(IsRequestTarget(request.path), at + ".path", "must start with one /, and hold only printable ASCII");
     if (json["statuses"]) request.statuses.clear();
     for (const JsonView status : json["statuses"].Items()) request.statuses.push_back(ParseCount(status).value_or(0));

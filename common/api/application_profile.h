@@ -97,6 +97,7 @@ struct ProbeRequest {
   std::vector<ListReading> lists;
   std::optional<Pointer> cluster;
   std::vector<ShardReading> shards;
+  std::optional<Pointer> peers;  // how many members it reaches
 
   bool operator==(const ProbeRequest&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "common/groups/assess.h"
 #include "common/profiles/application.h"
 #include "common/profiles/built_in.h"
+#include "common/profiles/nats/step_down.h"
 #include "common/rules/quorum/report.h"
 #include "extender/members/mongodb_client.h"
 #include "tests/fuzz/targets.h"
@@ -150,6 +151,13 @@ void ValkeyWire(std::string_view input) { ProbeOnePod(*BuiltInProfiles().Find("v
 
 void SqlWire(std::string_view input) {
   for (const char* name : {"galera", "mysql"}) ProbeOnePod(*BuiltInProfiles().Find(name), input, true);
+}
+
+void NatsWire(std::string_view input) {
+  const auto credentials = profiles::Credentials::Of({}, ScriptedMembers(""), {});
+  ScriptedWire wire(input);
+  const Status asked = profiles::AskNatsToStepDown(wire, *credentials);
+  Require(asked || asked.error().message.find(kPassword) == std::string::npos, "the password is withheld");
 }
 
 void MongoDbWire(std::string_view input) {

@@ -12,6 +12,7 @@ void ApplicationProfile(std::string_view input);
 // The bytes that a member sends on one connection.
 void ValkeyWire(std::string_view input);
 void MongoDbWire(std::string_view input);
+void NatsWire(std::string_view input);
 void SqlWire(std::string_view input);
 
 }  // namespace ballast::fuzz

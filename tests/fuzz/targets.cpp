@@ -116,6 +116,7 @@ const std::map<std::string, FuzzTarget>& Targets() {
                                                           {"kubelet-path", KubeletPath},
                                                           {"mongodb-wire", MongoDbWire},
                                                           {"probe-reply", ProbeReply},
+                                                          {"nats-wire", NatsWire},
                                                           {"quantity", Quantity},
                                                           {"scheduler-request", SchedulerRequest},
                                                           {"sql-wire", SqlWire},

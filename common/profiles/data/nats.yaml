@@ -8,7 +8,7 @@ spec:
   - podLabels: {app.kubernetes.io/component: nats}
   # For the time when the streams cannot be read.
   defaults: {maxUnavailable: 1}
-  noSwitchover: NATS moves a leader only on its client port, and to a chosen server only from 2.11
+  noSwitchover: NATS steps down only on its client port, which only the built-in profile uses
   probe:
     port: 8222
     requests:
@@ -18,6 +18,7 @@ spec:
       - {field: /jetstream/stats, operator: Exists, message: it does not run JetStream}
       member:
         id: /server_name
+        peers: /remotes
     - path: /jsz?accounts=true&streams=true
       member:
         leads:

@@ -30,6 +30,10 @@ spec:
         - {field: /0/node, operator: IsSelf}
         healthy:
         - {field: /0/node, operator: NotIn, values: ["-"], message: it knows no cluster manager}
+    # The node passes this on to each one that can be elected.
+    - path: /_nodes/master:true/process?timeout=1s&filter_path=_nodes.successful
+      member:
+        peers: /_nodes/successful
     - path: /_cluster/health?local=true
       member:
         mayStop:

@@ -22,7 +22,7 @@ constexpr std::size_t kMostEntries = 1024;
 bool SpeaksOfItself(const api::ProbeRequest& request) {
   const api::MemberReading& member = request.member;
   return member.id || member.position || !member.votes.empty() || !member.leads.empty() || !member.healthy.empty() ||
-         !request.may_stop.empty() || (request.lists.empty() && request.shards.empty());
+         !request.may_stop.empty() || (request.lists.empty() && request.shards.empty() && !request.peers);
 }
 
 ListEntry ReadEntry(const api::ListReading& list, const std::string& key, ReplyReader reader) {
@@ -155,6 +155,7 @@ class Asker {
       if (!member.id) member.problem = "gives no id: " + reader.Notes().back();
     }
     if (request.cluster) answer_.cluster = reader.Text(*request.cluster);
+    if (request.peers) answer_.peers = ParseInt(reader.Text(*request.peers).value_or(""));
     if (reader.Failure(reading.votes)) member.votes = false;
     if (!reading.leads.empty()) member.leads = !reader.Failure(reading.leads);
     if (const Problem fault = reader.Failure(reading.healthy))

@@ -33,6 +33,7 @@ struct HttpAnswer {
   Problem no_membership;              // why a request that should have brought it did not
   std::vector<ListEntry> complaints;  // the entries of its other lists that are not healthy
   std::optional<std::string> cluster;
+  std::optional<std::int64_t> peers;
   CopySets copy_sets;
   bool lacks_shards = false;  // a request for them failed, or was left out
   bool lacks_voters = false;

@@ -44,10 +44,23 @@ class Combiner {
       if (answer.veto && !report_.knows_shards) report_.needs.push_back(rules::OwnWord(answer.pod->name, *answer.veto));
       report_.members[answer.pod->uid] = std::move(answer.member);
     }
+    if (all_well) ApplyPeers();
     return std::move(report_);
   }
 
  private:
+  // One that is cut off reaches fewer than the others. So do two that have lost only each other.
+  void ApplyPeers() {
+    std::optional<std::int64_t> most;
+    for (const HttpAnswer& answer : answers_) most = std::max(most, answer.peers);
+    std::vector<const kube::Pod*> lacking;
+    for (const HttpAnswer& answer : answers_) {
+      if (answer.peers && answer.peers != most) lacking.push_back(answer.pod.get());
+    }
+    if (lacking.size() == 1) report_.members[lacking[0]->uid].Miss("reaches fewer of its peers than the others do");
+    for (std::size_t i = 1; i < lacking.size(); ++i) HeedCut(*lacking[i - 1], *lacking[i], report_);
+  }
+
   // Every member's word is taken, since the sets only add up.
   void ApplyShards() {
     std::map<std::string, std::string> pods;

@@ -70,19 +70,21 @@ void JudgeReplication(const Answers& answers, Report& report) {
 // Sentinels learn of a replica from the primary, every 10 s. Until then a failover would neither promote it, nor tell
 // it of the new primary.
 void JudgeDiscovery(const Answers& answers, Report& report) {
-  const auto primary = std::ranges::find_if(answers, IsPrimary);
+  const auto primary = std::ranges::find_if(
+      answers, [&](const PodAnswer& each) { return IsPrimary(each) && report.members[each.pod->uid].leads; });
   if (primary == answers.end()) return;
   for (const Follower& follower : primary->server->followers) {
-    const auto is_it = [&](const PodAnswer& each) { return IsAbout({.hosts = HostsIn(follower.host)}, *each.pod); };
-    const auto replica = std::ranges::find_if(answers, is_it);
+    const auto replica = std::ranges::find_if(
+        answers, [&](const PodAnswer& each) { return IsAbout({.hosts = HostsIn(follower.host)}, *each.pod); });
+    if (replica == answers.end()) continue;
+    const auto is_it = [&](const std::string& host) {
+      return host == follower.host || IsAbout({.hosts = HostsIn(host)}, *replica->pod);
+    };
     const auto unaware = std::ranges::find_if(answers, [&](const PodAnswer& each) {
       return each.sentinel && each.sentinel->replicas && !each.sentinel->problem && each.sentinel->lost.empty() &&
-             std::ranges::none_of(*each.sentinel->replicas, [&](const std::string& host) {
-               return host == follower.host ||
-                      (replica != answers.end() && IsAbout({.hosts = HostsIn(host)}, *replica->pod));
-             });
+             std::ranges::none_of(*each.sentinel->replicas, is_it);
     });
-    if (replica != answers.end() && unaware != answers.end())
+    if (unaware != answers.end())
       report.members[replica->pod->uid].Miss("is not yet known to the sentinel of " + unaware->pod->name);
   }
 }

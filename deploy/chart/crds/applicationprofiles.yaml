@@ -232,6 +232,11 @@ spec:
                             id: *pointer
                             cluster: *pointer
                             position: *pointer
+                            peers:
+                              type: string
+                              maxLength: 256
+                              pattern: *pointerPattern
+                              description: How many members it reaches. One that reaches fewer than the others does not count; of two such, one counts.
                             votes: &votes {type: array, maxItems: 8, items: *check, description: It votes unless one of these fails.}
                             leads: &leads {type: array, maxItems: 8, items: *check, description: It leads if all of these hold.}
                             healthy: &healthy {type: array, maxItems: 8, items: *check, description: It is not healthy if one of these fails.}

@@ -37,7 +37,7 @@ std::string ApplicationTest::ForEach(const std::string& pattern, const std::stri
   return Join(all, separator);
 }
 
-std::string ApplicationTest::Installed(const std::string& package, const std::string& program) {
+std::string Installed(const std::string& package, const std::string& program) {
   const auto folder = Environment("BALLAST_SERVERS");
   if (!folder) throw std::runtime_error("BALLAST_SERVERS is not set; run these tests with: tests/run slow");
   return fmt::format("{}/{}/bin/{}", *folder, package, program);

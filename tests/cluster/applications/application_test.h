@@ -11,6 +11,9 @@
 
 namespace ballast::lab {
 
+// A program from conda-forge, which tests/run installs for the slow tier.
+std::string Installed(const std::string& package, const std::string& program);
+
 // A real application as the StatefulSet "db", with an automatic group. Member N runs on a node of its own.
 class ApplicationTest : public PrimaryTest {
  protected:
@@ -30,8 +33,6 @@ class ApplicationTest : public PrimaryTest {
   std::string Ip(int member) const { return Kubelet().PodIp(ns, Pod(member)); }
   // For each member, with commas between; {0} is its IP and {1} its ordinal.
   std::string ForEach(const std::string& pattern, const std::string& separator = ",") const;
-  // A program from conda-forge, which tests/run installs for the slow tier.
-  static std::string Installed(const std::string& package, const std::string& program);
   // The output of a command, if it succeeds.
   static std::optional<std::string> Try(std::vector<std::string> arguments, Duration timeout = 30s);
   static std::optional<std::string> Curl(std::vector<std::string> arguments);

@@ -72,6 +72,35 @@ TEST_F(RealNatsTest, OfFiveServersTwoGoTogetherUnlessTheyShareAStream) {
   Await("a write", [&] { return TakesAWrite(others[1]); });
 }
 
+TEST_F(RealNatsTest, TheLeaderStepsDownForAUserOfTheSystemAccountAndGoesWithoutIfTheLoginFails) {
+  StartNats(R"(jetstream {{store_dir: '{}'}}
+accounts {{SYS: {{users: [{{user: admin, password: open-sesame}}]}}, SHOP: {{jetstream: enabled, users: [{{user: shop, password: shop-sesame}}]}}}}
+system_account: SYS
+no_auth_user: shop)");
+  AwaitWhole("nats");
+  Await("a stream with three copies", [&] {
+    Request(0, "$JS.API.STREAM.CREATE.orders", R"({"name":"orders","subjects":["orders"],"num_replicas":3})");
+    return TakesAWrite(0);
+  });
+  for (const bool right : {true, false}) {
+    const std::string secret = right ? "right" : "wrong";
+    Apply(fmt::format(
+        "{{apiVersion: v1, kind: Secret, metadata: {{name: {0}}}, stringData: {{username: admin, password: {1}}}}}",
+        secret, right ? "open-sesame" : "shut-sesame"));
+    Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", secret);
+    Await("the group to name it", [&] { return Group().spec.probe.secret_name == secret; });
+    AwaitWhole("nats");
+    const int leader = Primary();
+    Drain(leader, (leader + 1) % 3);
+    const auto attempt = Group().switchover.last_attempt;
+    ASSERT_TRUE(attempt);
+    EXPECT_EQ(attempt->from, Pod(leader));
+    EXPECT_EQ(attempt->result == api::SwitchoverResult::kSucceeded, right) << attempt->message;
+  }
+  EXPECT_THAT(extender->Log() + Kubectl({"get", "replicagroups,events", "-o", "yaml"}),
+              testing::Not(testing::HasSubstr("sesame")));
+}
+
 TEST_F(RealNatsTest, WithoutJetStreamItGoesByReadiness) {
   StartNats("");
   Await("the cause", [&] {

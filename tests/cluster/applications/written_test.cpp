@@ -194,6 +194,32 @@ TEST_F(WrittenProfileTest, ItReachesOnlyMembersAndShowsNothingOfTheSecret) {
   EXPECT_EQ(strays, 0);
 }
 
+TEST_F(WrittenProfileTest, ALoginGoesOverTlsOnlyToAMemberThatIsCheckedUnlessAPersonSaysOtherwise) {
+  std::atomic<int> logins = 0;
+  const auto answer = [&](const http::Request& request) {
+    if (std::ranges::count(request.headers, "Authorization", &http::Headers::value_type::first) == 0)
+      return http::Response{401};
+    ++logins;
+    return http::JsonResponse(R"({"role":"follower"})");
+  };
+  const CertificateFiles& files = TheCluster().ServingCertificate();
+  const auto members = Must(http::Server::Start(
+      {{"0.0.0.0", 7443}, {{"/status", {"GET", answer}}}, http::IdentityFromFiles(files.certificate, files.key)}));
+  Must(Write(
+      "ledger",
+      fmt::format("recognise: [{{images: [ledger]}}], probe: {{port: 7443, scheme: HTTPS, requests: [{}]}}", kRole)));
+  Apply(
+      "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {username: admin, password: open-sesame}}");
+  StartLedger();
+  Annotate(kube::kStatefulSets, "db", "ballast.dev/probe-secret", "login");
+  Await("the advice",
+        [&] { return AwaitCondition("db", "ProfileConfirmed", "False").find("no ca.crt") != std::string::npos; });
+  EXPECT_EQ(logins, 0);
+  Patch(kube::kReplicaGroups, "db", "spec: {probe: {scheme: HTTPS}}");
+  AwaitCondition("db", "ProfileConfirmed", "True");
+  EXPECT_GT(logins, 0);
+}
+
 TEST_F(WrittenProfileTest, TheApiServerRefusesMistakesInPlainWords) {
   const auto refusal = [](const Status& status) { return testing::PrintToString(status); };
   EXPECT_THAT(refusal(Write("vault", "")), HasSubstr("a built-in profile has this name"));

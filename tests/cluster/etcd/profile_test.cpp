@@ -133,6 +133,20 @@ TEST_F(EtcdProfileTest, APodThatOutlivesItsMemberBlocksNoDrain) {
   Kubectl({"drain", NodeOf("db-3")});
 }
 
+TEST_F(EtcdProfileTest, MembersThatAScaleDownLeavesOnTheListAreNamedWithTheirCure) {
+  StartBallast();
+  StartEtcd(5, 5, 5);
+  AwaitVoters(5, 5);
+  const CommandOutput scaled =
+      Must(RunCommand(TheCluster().KubectlCommand({"scale", "statefulset", "db", "--replicas=3", "-n", ns}), 60s));
+  ASSERT_EQ(scaled.exit_code, 0) << scaled.errors;
+  EXPECT_THAT(scaled.errors, HasSubstr("etcdctl member remove"));
+  AwaitVoters(3, 5);
+  AwaitObjection("db-0", "etcdctl member remove");
+  for (const char* pod : {"db-3", "db-4"}) etcd->Remove(pod);
+  AwaitObjection("db-0", "");
+}
+
 // As Bitnami's chart does it: a member that stops removes itself from the cluster.
 TEST_F(EtcdProfileTest, MembersThatLeaveTheListForGoodDoNotLowerTheBar) {
   StartBallast();

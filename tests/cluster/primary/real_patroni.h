@@ -10,6 +10,7 @@
 
 #include "common/base/text.h"
 #include "tests/cluster/primary/primary_test.h"
+#include "tests/lab/patroni.h"
 
 // Real Patroni with PostgreSQL behind the pods of a StatefulSet, and a client that writes to it.
 namespace ballast::lab {
@@ -26,12 +27,7 @@ class Patroni : public Workload {
  public:
   Patroni() {
     std::filesystem::permissions(folder_.Path(), std::filesystem::perms::all);
-    Write("kubeconfig", fmt::format(R"(
-current-context: lab
-contexts: [{{name: lab, context: {{cluster: lab, user: lab}}}}]
-clusters: [{{name: lab, cluster: {{server: "https://127.0.0.1:{}", insecure-skip-tls-verify: true}}}}]
-users: [{{name: lab, user: {{token: {}}}}}])",
-                                    kApiPort, kAdminToken));
+    Write("kubeconfig", PatroniKubeconfig());
   }
   Patroni(const Patroni&) = delete;
   Patroni& operator=(const Patroni&) = delete;
@@ -43,27 +39,10 @@ users: [{{name: lab, user: {{token: {}}}}}])",
   void Start(const SimulatedPod& pod) override {
     Command command{Unprivileged(),
                     {"KUBECONFIG=" + folder_.Path("kubeconfig"), "HOME=" + folder_.Path(), "PYTHONWARNINGS=ignore"}};
-    command.arguments.insert(
-        command.arguments.end(),
-        {"patroni", Write(pod.name + ".yaml", fmt::format(R"(
-scope: db
-name: {0}
-kubernetes: {{context: lab, namespace: {1}, labels: {{app: db}}}}
-restapi: {{listen: "{2}:8008", connect_address: "{2}:8008", authentication: {{username: admin, password: sesame}}}}
-bootstrap:
-  dcs: {{ttl: 30, loop_wait: 1, retry_timeout: 10}}
-  initdb: [no-sync]
-postgresql:
-  listen: "{2}:5432"
-  connect_address: "{2}:5432"
-  data_dir: {3}
-  pgpass: {3}.pgpass
-  bin_dir: /usr/lib/postgresql/15/bin
-  authentication: {{superuser: {{username: postgres}}, replication: {{username: standby, password: standby}}}}
-  basebackup: [no-sync, {{checkpoint: fast}}]
-  parameters: {{unix_socket_directories: "", fsync: "off", shared_buffers: 16MB}}
-  pg_hba: [host all all 127.0.0.0/8 trust, host replication all 127.0.0.0/8 trust])",
-                                                          pod.name, pod.ns, pod.ip, folder_.Path(pod.name)))});
+    const PatroniSettings settings{folder_.Path(pod.name), "authentication: {username: admin, password: sesame}",
+                                   "loop_wait: 1"};
+    command.arguments.insert(command.arguments.end(),
+                             {"patroni", Write(pod.name + ".yaml", PatroniYaml(pod, settings))});
     const std::scoped_lock lock(mutex_);
     members_.try_emplace(pod.name, command, folder_.Path(pod.name + ".log"));
   }

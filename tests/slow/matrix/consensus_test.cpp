@@ -1,7 +1,8 @@
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "tests/slow/matrix/matrix.h"
 
-// None of these has a way to make a member lag while it answers, or to bar it from an election.
+// None of these has a way to bar a member from an election.
 namespace ballast::lab {
 namespace {
 
@@ -12,7 +13,7 @@ class Etcd : public MatrixTest {
                      {"etcdctl", "--command-timeout=3s", fmt::format("--endpoints={}:2379", Ip(member))});
     return Client(std::move(arguments));
   }
-  bool TakesAWrite(int member) override { return Etcdctl(member, {"put", "row", "x"}).has_value(); }
+  bool TakesAWrite(int member) override { return Etcdctl(member, {"put", "row", payload}).has_value(); }
   void PrepareForEmpty(int member) override {
     for (const std::string& line : Split(Etcdctl(leader, {"member", "list"}).value(), '\n')) {
       if (line.find(Pod(member)) != std::string::npos)
@@ -46,10 +47,10 @@ class ZooKeeper : public MatrixTest {
       "/usr/share/java/zookeeper.jar:/usr/share/java/servlet-api.jar";
 
   bool TakesAWrite(int member) override {
-    return Client(
-               Split(fmt::format("{} org.apache.zookeeper.ZooKeeperMain -server {} create -s /row", kJava, Ip(member)),
-                     ' '),
-               20s)
+    return Client(Split(fmt::format("{} org.apache.zookeeper.ZooKeeperMain -server {} create -s /row {}", kJava,
+                                    Ip(member), payload),
+                        ' '),
+                  20s)
         .has_value();
   }
   void StartZooKeeper(bool admin_server) {
@@ -78,7 +79,7 @@ TEST_F(ZooKeeper, MatrixOnTheClientPortAlone) {
 class Consul : public MatrixTest {
  protected:
   bool TakesAWrite(int member) override {
-    return Client({"curl", "-fsS", "-X", "PUT", "-d", "x", fmt::format("http://{}:8500/v1/kv/row", Ip(member))}) ==
+    return Client({"curl", "-fsS", "-X", "PUT", "-d", payload, fmt::format("http://{}:8500/v1/kv/row", Ip(member))}) ==
            "true";
   }
 };
@@ -96,6 +97,49 @@ TEST_F(Consul, Matrix) {
   RunMatrix();
 }
 
+class Vault : public MatrixTest {
+ protected:
+  std::optional<std::string> Call(int member, const std::string& path, const std::string& body) const {
+    return Client({"curl", "-fsS", "--location-trusted", "-H", "X-Vault-Token: " + token, "-d", body,
+                   fmt::format("http://{}:8200/v1/{}", Ip(member), path)});
+  }
+  bool TakesAWrite(int member) override {
+    return Call(member, "sys/policies/acl/row", Dump({{"policy", "# " + payload}})).has_value();
+  }
+  void PrepareForEmpty(int member) override {
+    Call(leader, "sys/storage/raft/remove-peer", Dump({{"server_id", Pod(member)}})).value();
+  }
+
+  std::string token = "none";
+};
+
+// As under bank-vaults, a second program unseals the server.
+TEST_F(Vault, Matrix) {
+  shows_peer_links = false;
+  const std::string key_file = TheCluster().Files().Path(ns + ".key");
+  Launch("vault", "hashicorp/vault:2.0.4", [=, this](int member, const Folder& volume) {
+    volume.Write("vault.json",
+                 fmt::format(
+                     R"({{"disable_mlock": true, "api_addr": "http://{0}:8200", "cluster_addr": "https://{0}:8201",
+             "listener": {{"tcp": {{"address": "{0}:8200", "tls_disable": true}}}},
+             "storage": {{"raft": {{"path": "data", "node_id": "{1}", "retry_join": [{2}]}}}}}})",
+                     Ip(member), Pod(member), ForEach(R"({{"leader_api_addr": "http://{0}:8200"}})")));
+    return std::vector{
+        "mkdir -p data\nexec " + Installed("vault", "vault") + " server -config vault.json",
+        fmt::format("while sleep 1; do curl -so /dev/null -d @{} http://$IP:8200/v1/sys/unseal || true; done",
+                    key_file)};
+  });
+  std::optional<std::string> keys;
+  Await(
+      "Vault to be initialised",
+      [&] { return (keys = Call(0, "sys/init", R"({"secret_shares": 1, "secret_threshold": 1})")).has_value(); }, 3min);
+  const JsonDocument initialised = Must(JsonDocument::Parse(*keys));
+  token = initialised["root_token"].Text();
+  TheCluster().Files().Write(ns + ".key", Dump({{"key", initialised["keys"].At(0).Text()}}));
+  GiveSecret("token: " + token);
+  RunMatrix();
+}
+
 class Nats : public MatrixTest {
  protected:
   std::string Request(int member, const std::string& subject, const std::string& body) const {
@@ -107,18 +151,20 @@ class Nats : public MatrixTest {
         .value_or("");
   }
   bool TakesAWrite(int member) override {
-    const std::string reply = Request(member, "orders", "x");
+    const std::string reply = Request(member, "orders", payload);
     return reply.find(R"("seq":)") != std::string::npos && reply.find(R"("error")") == std::string::npos;
   }
 };
 
+// By default NATS takes minutes to give a silent route up.
 TEST_F(Nats, Matrix) {
-  shows_peer_links = false;
   Launch("nats", "nats:2-alpine", [this](int member, const Folder& volume) {
-    volume.Write("nats.conf",
-                 fmt::format("server_name: {1}\nlisten: {0}:4222\nhttp: {0}:8222\njetstream {{store_dir: data}}\n"
-                             "cluster {{name: lab, listen: {0}:6222, routes: [{2}]}}\n",
-                             Ip(member), Pod(member), ForEach("nats://{0}:6222")));
+    volume.Write(
+        "nats.conf",
+        fmt::format(
+            "server_name: {1}\nlisten: {0}:4222\nhttp: {0}:8222\njetstream {{store_dir: data}}\nping_interval: 1s\n"
+            "cluster {{name: lab, listen: {0}:6222, routes: [{2}]}}\n",
+            Ip(member), Pod(member), ForEach("nats://{0}:6222")));
     return std::vector<std::string>{"exec nats-server -c nats.conf"};
   });
   AwaitWhole("nats");

@@ -14,7 +14,7 @@ namespace {
 // Each is also the mark of that group's connections. Ballast's have none.
 constexpr int kClientGroup = 4999;
 constexpr int kFirstGroup = 5000;
-constexpr int kMostHosts = 5;
+constexpr int kMostHosts = 6;
 
 int MemberOf(const SimulatedPod& pod) { return pod.name.back() - '0'; }
 
@@ -112,19 +112,22 @@ void Hosts::Revive(int member) {
   if (Host& host = hosts_.at(member); host.has_pod && host.programs.empty()) Launch(member, host);
 }
 
-void Hosts::Drop(int from_mark, int to) {
+void Hosts::Drop(int from_mark, int to, int from_size) {
   const std::scoped_lock lock(mutex_);
   for (const std::string& ip : {hosts_.at(to).ip, PeerIp(to)})
-    Run(Split(fmt::format("iptables -A INPUT -m connmark --mark {} -m conntrack --ctorigdst {} -j DROP", from_mark, ip),
-              ' '));
+    Run(Split(
+        fmt::format(
+            "iptables -A INPUT -m connmark --mark {} -m conntrack --ctorigdst {} -m length --length {}:65535 -j DROP",
+            from_mark, ip, from_size),
+        ' '));
 }
 
-void Hosts::Cut(int one, int other) {
-  Drop(kFirstGroup + one, other);
-  Drop(kFirstGroup + other, one);
+void Hosts::Cut(int one, int other, int from_size) {
+  Drop(kFirstGroup + one, other, from_size);
+  Drop(kFirstGroup + other, one, from_size);
 }
 
-void Hosts::HideFromBallast(int member) { Drop(0, member); }
+void Hosts::HideFromBallast(int member) { Drop(0, member, 0); }
 
 void Hosts::MendNetwork() { Run({"iptables", "-F", "INPUT"}); }
 

@@ -37,8 +37,9 @@ class Hosts : public Workload {
   void EraseDisk(int member);
   void Revive(int member);
 
-  // These drop packets, also of connections that are open.
-  void Cut(int one, int other);
+  // These drop packets, also of connections that are open. Those below `from_size` bytes pass, as where an MTU is
+  // wrong.
+  void Cut(int one, int other, int from_size = 0);
   void HideFromBallast(int member);
   static void MendNetwork();
   // The same command, as a client that no cut affects.
@@ -55,7 +56,7 @@ class Hosts : public Workload {
   };
 
   void Launch(int member, Host& host);
-  void Drop(int from_mark, int to);
+  void Drop(int from_mark, int to, int from_size);
 
   const Recipe recipe_;
   std::mutex mutex_;

@@ -9,10 +9,8 @@
 namespace ballast::lab {
 namespace {
 
-// Beyond the times in docs/evidence.md, with room for a busy machine.
-constexpr Duration kSeenWithin = 25s;
-// How long an application gets to react to a fault that it may well ride out.
-constexpr Duration kSettles = 18s;
+// A fault that the application may well ride out is watched for this much less.
+constexpr Duration kMargin = 7s;
 
 }  // namespace
 
@@ -41,6 +39,7 @@ void MatrixTest::Launch(const std::string& profile, const std::string& image, Ho
   size = members;
   // With a node to spare, a member that was stopped would be back at once.
   if (members == 4) AddNodes({"d1"});
+  if (members == 6) AddNodes({"a2", "b2", "c2"});
   if (members == 2) Patch(kube::kNodes, "c1", "spec: {unschedulable: true}");
   hosts = std::make_shared<Hosts>(std::move(recipe));
   Kubelet().SetWorkload(ns, hosts);
@@ -66,6 +65,16 @@ void MatrixTest::AwaitRecovery() {
         return true;
       },
       3min);
+}
+
+std::optional<MatrixTest::Fault> MatrixTest::FarBehind() {
+  return Fault{[this](int member) {
+                 for (int peer = 0; peer < size; ++peer) {
+                   if (peer != member) hosts->Cut(member, peer, 1500);
+                 }
+                 for (int write = 0; write < 3; ++write) TakesAWrite(leader);
+               },
+               [](int) { Hosts::MendNetwork(); }};
 }
 
 std::vector<MatrixTest::Row> MatrixTest::Rows() {
@@ -105,6 +114,11 @@ std::optional<Duration> MatrixTest::Watch(int victim, Duration patience) const {
   for (MonoTime asked = began; asked < began + patience; SleepFor(200ms, {}), asked = MonoNow()) {
     const Status verdict = WouldEvict(leader);
     if (verdict) continue;
+    // A peer that has lost the victim may be the first to complain. The fault is then still unseen.
+    const auto says = [&](const std::string& words) {
+      return verdict.error().message.find(words) != std::string::npos;
+    };
+    if (says(" is not healthy") && !says(Pod(victim))) continue;
     EXPECT_THAT(verdict, IsRefusedWith("Reason: ")) << "with a fault on " << Pod(victim);
     std::cout << "  " << verdict.error().message.substr(0, 330) << '\n';
     return std::chrono::floor<Duration>(asked - began);
@@ -140,10 +154,10 @@ std::optional<std::string> MatrixTest::StopWhoeverMayGo(int victim) {
 void MatrixTest::RunRow(const Row& row) {
   SCOPED_TRACE(row.name);
   leader = Group().status.primary.empty() ? 0 : Primary();
-  const int victim = (leader + 1) % size;
+  const int victim = Victim();
   std::cout << fmt::format("{}: {} is {}\n", profile_, Pod(victim), row.name) << std::flush;
   row.fault->cause(victim);
-  const std::optional<Duration> unseen = Watch(victim, row.must_be_seen ? kSeenWithin : kSettles);
+  const std::optional<Duration> unseen = Watch(victim, row.must_be_seen ? seen_within : seen_within - kMargin);
   std::cout << (unseen ? fmt::format("  unseen for {:.1f} s\n", Seconds(*unseen)) : "  the leader may still go\n");
   EXPECT_TRUE(unseen || !row.must_be_seen);
 

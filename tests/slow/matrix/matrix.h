@@ -19,12 +19,15 @@ class MatrixTest : public ApplicationTest {
   void SetUp() override;
   void TearDown() override;
 
-  // What only the application knows how to do. None where it has no such state. A member that was stopped meanwhile
-  // is running again before `mend`.
-  virtual std::optional<Fault> FarBehind() { return std::nullopt; }
+  // By default the member's links lose large packets, so that heartbeats may still reach it and writes do not.
+  virtual std::optional<Fault> FarBehind();
+  // None where the application has no such state. A member that was stopped meanwhile is running again before `mend`.
   virtual std::optional<Fault> Barred() { return std::nullopt; }
   // What its operator has to do while a member is down and has lost its disk.
   virtual void PrepareForEmpty(int /*member*/) {}
+
+  // The member that gets the fault.
+  virtual int Victim() const { return (leader + 1) % size; }
 
   void Launch(const std::string& profile, const std::string& image, Hosts::Recipe recipe, int members = 3);
   void AwaitWrite();
@@ -38,7 +41,10 @@ class MatrixTest : public ApplicationTest {
   std::shared_ptr<Hosts> hosts;
   // Cleared for an application that does not tell when two followers have lost each other. The manual lists these.
   bool shows_peer_links = true;
-  int leader = 0;  // when the fault began; member 0 where there is none
+  // Beyond the times in docs/evidence.md, with room for a busy machine.
+  Duration seen_within = 25s;
+  const std::string payload = std::string(4000, 'x');  // larger than what FarBehind lets through
+  int leader = 0;                                      // when the fault began; member 0 where there is none
 
  private:
   struct Row {

@@ -5,6 +5,8 @@ namespace {
 
 class Minio : public MatrixTest {
  protected:
+  // It has no log to fall behind in.
+  std::optional<Fault> FarBehind() override { return std::nullopt; }
   bool TakesAWrite(int member) override {
     const auto put = [&](const char* path) {
       return Client({"curl", "-fsS", "-X", "PUT", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", "admin:open-sesame",

@@ -1,3 +1,4 @@
+#include "tests/lab/patroni.h"
 #include "tests/slow/matrix/matrix.h"
 #include "tests/slow/servers/mongodb_driver.h"
 
@@ -103,33 +104,14 @@ class Patroni : public MatrixTest {
 
   void Configure(int member, const Folder& volume) {
     volumes_.at(member) = &volume;
-    const std::string kubeconfig = volume.Write("kubeconfig", fmt::format(R"(
-current-context: lab
-contexts: [{{name: lab, context: {{cluster: lab, user: lab}}}}]
-clusters: [{{name: lab, cluster: {{server: "https://127.0.0.1:{}", insecure-skip-tls-verify: true}}}}]
-users: [{{name: lab, user: {{token: {}}}}}])",
-                                                                          kApiPort, kAdminToken));
-    const std::string settings =
-        volume.Write("patroni.yaml", fmt::format(R"(
-scope: db
-name: {0}
-kubernetes: {{context: lab, namespace: {1}, labels: {{app: db}}}}
-restapi: {{listen: "{2}:8008", connect_address: "{2}:8008"}}
-tags: {{nofailover: {4}}}
-bootstrap:
-  dcs: {{ttl: 30, loop_wait: 2, retry_timeout: 10, postgresql: {{use_pg_rewind: true}}}}
-  initdb: [no-sync, data-checksums]
-postgresql:
-  listen: "{2}:5432"
-  connect_address: "{2}:5432"
-  data_dir: {3}
-  pgpass: {3}.pgpass
-  bin_dir: /usr/lib/postgresql/15/bin
-  authentication: {{superuser: {{username: postgres}}, replication: {{username: standby, password: standby}}}}
-  basebackup: [no-sync, {{checkpoint: fast}}]
-  parameters: {{unix_socket_directories: "", fsync: "off", shared_buffers: 16MB, wal_keep_size: 512MB}}
-  pg_hba: [host all all 127.0.0.0/8 trust, host replication all 127.0.0.0/8 trust])",
-                                                 Pod(member), ns, Ip(member), volume.Path("data"), barred_ == member));
+    const std::string kubeconfig = volume.Write("kubeconfig", PatroniKubeconfig());
+    SimulatedPod pod{{ns, Pod(member)}};
+    pod.ip = Ip(member);
+    const std::string settings = volume.Write(
+        "patroni.yaml",
+        PatroniYaml(pod, {.data_folder = volume.Path("data"),
+                          .dcs = "loop_wait: 2, postgresql: {use_pg_rewind: true, parameters: {wal_keep_size: 512MB}}",
+                          .tags = fmt::format("nofailover: {}", barred_ == member)}));
     for (const std::string& file : {kubeconfig, settings})
       std::filesystem::permissions(file, std::filesystem::perms::others_read, std::filesystem::perm_options::add);
   }

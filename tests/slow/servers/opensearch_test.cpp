@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "tests/cluster/applications/application_test.h"
+#include "tests/slow/servers/recipes.h"
 
 namespace ballast::lab {
 namespace {
@@ -23,7 +24,10 @@ class RealOpenSearchTest : public ApplicationTest {
   void StartNodes(int count) {
     Start(
         "opensearchproject/opensearch:3.6.0",
-        [this](int member, const Folder& volume) { return std::vector{Node(member, volume)}; }, count);
+        [this](int member, const Folder& volume) {
+          return std::vector{OpenSearchNode({Pod(member), Ip(member), ForEach("{0}")}, member, volume)};
+        },
+        count);
     AwaitWhole("opensearch");
   }
 
@@ -40,28 +44,6 @@ class RealOpenSearchTest : public ApplicationTest {
       return need.name.ends_with(index) && need.members && need.members->size() == copies;
     };
     Await("the copies of " + index, [&] { return std::ranges::any_of(Group().status.needs, shows_them); }, 2min);
-  }
-
-  Command Node(int member, const Folder& volume) const {
-    const std::string home =
-        std::filesystem::canonical(Installed("opensearch", "opensearch")).parent_path().parent_path();
-    std::filesystem::create_directories(volume.Path("logs"));
-    volume.Write(
-        "config/opensearch.yml",
-        fmt::format("{{node.name: {}, network.host: {}, discovery.seed_hosts: [{}], path.data: {}, path.logs: {}, "
-                    "cluster.initial_cluster_manager_nodes: [db-0, db-1, db-2], node.store.allow_mmap: false, "
-                    "cluster.routing.allocation.disk.threshold_enabled: false, node.roles: [data{}]}}",
-                    Pod(member), Ip(member), ForEach("{0}"), volume.Path("data"), volume.Path("logs"),
-                    member < 3 ? ", cluster_manager" : ""));
-    volume.Write("config/jvm.options", "-Xms384m\n-Xmx384m\n-XX:TieredStopAtLevel=1\n-XX:+UseSerialGC\n-javaagent:" +
-                                           home + "/agent/opensearch-agent.jar\n");
-    volume.Write("config/log4j2.properties",
-                 "appender.console.type = Console\nappender.console.name = console\nrootLogger.level = info\n"
-                 "rootLogger.appenderRef.console.ref = console\n");
-    // It refuses to run as root.
-    return {{"unshare", "--map-user=1000", "--map-group=1000", Installed("opensearch", "opensearch")},
-            {"OPENSEARCH_JAVA_HOME=" + Installed("opensearch", "../lib/jvm"),
-             "OPENSEARCH_PATH_CONF=" + volume.Path("config"), "OPENSEARCH_TMPDIR=" + volume.Path()}};
   }
 };
 

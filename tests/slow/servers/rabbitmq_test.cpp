@@ -2,6 +2,7 @@
 
 #include "common/base/system/files.h"
 #include "tests/cluster/applications/application_test.h"
+#include "tests/slow/servers/recipes.h"
 
 namespace ballast::lab {
 namespace {
@@ -20,31 +21,12 @@ class RealRabbitMqTest : public ApplicationTest {
                 R"({"properties": {}, "routing_key": "orders", "payload": "x", "payload_encoding": "string"})") ==
            R"({"routed":true})";
   }
-
-  // The nodes share one host's port mapper, so each has a prefix of its own, and its pod's IP for a host.
-  Command Node(int member, const Folder& volume) const {
-    const std::string settings = fmt::format(
-        "listeners.tcp.1 = {0}:5672\nmanagement.tcp.ip = {0}\nmanagement.tcp.port = 15672\ndefault_user = user\n"
-        "default_pass = open-sesame\nlog.console = true\ncluster_formation.peer_discovery_backend = "
-        "classic_config\n{1}\n",
-        Ip(member), ForEach("cluster_formation.classic_config.nodes.{1} = rabbit{1}@{0}", "\n"));
-    return {
-        {Installed("rabbitmq-server", "rabbitmq-server")},
-        {fmt::format("PATH={}:{}", Installed("rabbitmq-server", ""), Environment("PATH").value()),
-         "HOME=" + volume.Path(), fmt::format("RABBITMQ_NODENAME=rabbit{}@{}", member, Ip(member)),
-         "RABBITMQ_USE_LONGNAME=true", fmt::format("RABBITMQ_DIST_PORT={}", 25672 + member),
-         "RABBITMQ_MNESIA_BASE=" + volume.Path("data"), "RABBITMQ_LOG_BASE=" + volume.Path("log"),
-         "RABBITMQ_CONFIG_FILE=" + volume.Write("rabbitmq.conf", settings),
-         "RABBITMQ_ENABLED_PLUGINS_FILE=" + volume.Write("plugins", "[rabbitmq_management]."),
-         // With this its script becomes the server, which can then be frozen.
-         "RABBITMQ_ALLOW_INPUT=true",
-         "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput -setcookie lab +S 1 +sbwt none +sbwtdcpu none +sbwtdio none"}};
-  }
 };
 
 TEST_F(RealRabbitMqTest, ThePeersOfABrokenMemberStayAndSoDoesANodeThatAQueueNeeds) {
-  Start("rabbitmq:4-management",
-        [this](int member, const Folder& volume) { return std::vector{Node(member, volume)}; });
+  Start("rabbitmq:4-management", [this](int member, const Folder& volume) {
+    return std::vector{RabbitMqNode({Pod(member), Ip(member), ForEach("{0}")}, member, volume)};
+  });
   GiveSecret("rabbitmq-password: open-sesame");
   AwaitWhole("rabbitmq");
 

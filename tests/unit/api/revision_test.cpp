@@ -18,7 +18,7 @@ constexpr std::array kKinds{kube::kReplicaGroups, kube::kSchedulingClasses, kApp
 
 // The schemas of each revision, from 1 up. Add lines, and change none that has been released.
 constexpr std::array kDigests{
-    "2146d608a434e900",
+    "b3e251abbf33ae1e",
 };
 
 std::string DigestOfSchemas() {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "common/profiles/built_in.h"
+#include "common/profiles/valkey/valkey_report.h"
 
 // Stand-ins, cut down from the replies of the servers in tests/slow/matrix.
 namespace ballast::profiles::peers_test {
@@ -85,6 +86,42 @@ TEST_F(PeersTest, OfTwoEtcdMembersThatHaveLostEachOtherOnlyOneCounts) {
   EXPECT_EQ(troubled(), 0);
   cut = true;
   EXPECT_EQ(troubled(), 1);
+}
+
+TEST_F(PeersTest, ANatsServerThatIsCutOffOrOneOfTwoThatHaveLostEachOtherDoesNotCount) {
+  std::array remotes{2, 2, 2};
+  reply = [&](int member, const std::string&) {
+    return http::JsonResponse(fmt::format(
+        R"({{"server_name": "db-{}", "remotes": {}, "jetstream": {{"stats": {{}}}}, "meta_cluster": {{"leader": "db-0",
+             "replicas": [{{"name": "db-1", "active": 5}}, {{"name": "db-2", "active": 5}}]}}}})",
+        member, remotes.at(member)));
+  };
+  const auto troubled = [&] {
+    return std::ranges::count_if(Ask("nats").members,
+                                 [](const auto& entry) { return entry.second.problem.has_value(); });
+  };
+  EXPECT_EQ(troubled(), 0);
+  remotes = {2, 1, 1};
+  EXPECT_EQ(troubled(), 1);
+  remotes = {1, 0, 1};
+  EXPECT_EQ(troubled(), 1);
+}
+
+TEST(SentinelsTest, AReplicaOfTheRealPrimaryCountsOnceEverySentinelHasFoundIt) {
+  std::vector<valkey::PodAnswer> answers;
+  for (const std::string ordinal : {"0", "1", "2"}) {
+    kube::Pod pod{{.name = "db-" + ordinal, .uid = ordinal}};
+    pod.ip = "10.0.0." + ordinal;
+    answers.push_back({std::make_shared<const kube::Pod>(pod), valkey::Server{.history = "new"},
+                       valkey::Sentinel{.replicas = std::vector<std::string>{"10.0.0.2"}}});
+  }
+  // db-0 has come back, and still takes itself for the primary.
+  answers[0].server = valkey::Server{.primary = true, .history = "old"};
+  answers[1].server = valkey::Server{.primary = true, .history = "new", .followers = {{"10.9.9.9"}, {"10.0.0.2"}}};
+  EXPECT_EQ(valkey::Combine(answers, true).Of("2")->problem, std::nullopt);
+  answers[1].sentinel->replicas->clear();
+  EXPECT_THAT(valkey::Combine(answers, true).Of("2")->problem,
+              Optional(HasSubstr("not yet known to the sentinel of db-1")));
 }
 
 }  // namespace
