@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "cli/checks/drain_limits.h"
-#include "cli/cluster/eviction.h"
 #include "cli/commands.h"
 #include "cli/consent.h"
 #include "cli/replace/rebuild.h"
-#include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 
@@ -121,24 +119,16 @@ std::string WithoutKind(const std::string& name) {
 }
 
 Result<Exit> RunReplace(const ReplaceOptions& options, Session& session) {
-  // The extender stores what the members have answered within this time.
-  constexpr Duration kAnswersAreStored = 1s;
   if (options.pod.empty() == options.node.empty()) return session.Misused("replace needs either a pod or --node");
   if (!options.pod.empty() && session.Options().all_namespaces) return session.Misused("replace POD takes no -A");
   const std::string node = WithoutKind(options.node);
-  const ClusterView first = session.View();
-  const auto targets = node.empty() ? TargetByName(first, session.NamespaceOrContexts(), WithoutKind(options.pod))
-                                    : TargetsOnNode(first, session.NamespaceOrAll(), node);
+  const ClusterView cluster = session.View();
+  const auto targets = node.empty() ? TargetByName(cluster, session.NamespaceOrContexts(), WithoutKind(options.pod))
+                                    : TargetsOnNode(cluster, session.NamespaceOrAll(), node);
   if (!targets) return targets.error();
 
   std::vector<Rebuild> rebuilds;
-  for (const auto& [ns, name] : *targets) {
-    rebuilds.emplace_back(ns, name, node);
-    // So that the plan goes by what the members say now. Its outcome is judged below.
-    if (const kube::PodPtr pod = first.Pod(ns, name)) std::ignore = TryEviction(first.Api(), *pod);
-  }
-  SleepFor(kAnswersAreStored, {});
-  const ClusterView cluster = session.View();
+  for (const auto& [ns, name] : *targets) rebuilds.emplace_back(ns, name, node);
   ReplacePlan plan;
   for (const Rebuild& rebuild : rebuilds) plan.members.push_back(rebuild.Foresee(cluster));
   if (auto shown = session.Print(plan, plan.Safe() ? Exit::kDone : Exit::kFoundFault);

@@ -239,6 +239,12 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
   const rules::Member& member = found->Member();
   if (found->record) {
     begun_ = true;
+    if (const Problem why =
+            std::exchange(unconfirmed_, false) ? DataMustStay(found->view.group, member) : std::nullopt) {
+      if (const Status ended = WriteRecord(cluster.Api(), *member.stateful_set, nullptr); !ended) return ended.error();
+      gave_up_ = fmt::format("{}: {}", member_, *why);
+      return Obstacles();
+    }
     const bool old_remains = std::ranges::any_of(found->record->claims, [&](const auto& old) {
       const auto claim = cluster.Find<kube::Claim>(ns_, old.first);
       return claim && claim->uid == old.second;
@@ -257,6 +263,9 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
   if (const Problem why = Prepare(cluster, *found, replacement)) return Obstacles{fmt::format("{}: {}", member_, *why)};
   if (const Status begun = WriteRecord(cluster.Api(), *member.stateful_set, api::ReplacementJson(replacement)); !begun)
     return begun.error();
+  // That write makes the extender ask the members again, and nothing shows that it has if their answers are the same.
+  SleepFor(1s, {});
+  unconfirmed_ = true;
   return Obstacles{fmt::format("the peers of {} are checked once more", member_)};
 }
 

@@ -47,6 +47,7 @@ class Rebuild {
   std::string leaves_;
   std::optional<MonoTime> unmoved_since_;  // the primary, though nothing says that it is being moved
   bool begun_ = false;
+  bool unconfirmed_ = false;  // the record is new, and rests on answers from before it
   bool finishing_ = false;
   Problem gave_up_;
 };
