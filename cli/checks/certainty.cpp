@@ -87,9 +87,12 @@ std::vector<kube::PodPtr> StandbysBeside(const ClusterView& cluster, const Group
   return pods;
 }
 
+bool ShardsWithoutVote(const GroupView& view) {
+  return view.assumed && view.facts.needs == Needs::kShards && MajorityIsAHunch(view);
+}
+
 GroupView AsMostLikely(GroupView view) {
-  const bool holds_no_election = view.assumed && view.facts.needs == Needs::kShards && MajorityIsAHunch(view);
-  if (UnaskedStandbys(view) || holds_no_election) view.group.min_healthy = {1};
+  if (UnaskedStandbys(view) || ShardsWithoutVote(view)) view.group.min_healthy = {1};
   return view;
 }
 

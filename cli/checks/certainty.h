@@ -15,6 +15,8 @@ profiles::CatalogueNotes NotesOf(const GroupView& view);
 
 // Whether nothing says that it needs the majority by which it is judged.
 bool MajorityIsAHunch(const GroupView& view);
+// Whether it is an unasked store that holds no election, and keeps its copies on members that we do not know.
+bool ShardsWithoutVote(const GroupView& view);
 
 // Many charts put a primary and its standbys into two StatefulSets. For the primary's, these are the other's pods.
 std::vector<kube::PodPtr> StandbysBeside(const ClusterView& cluster, const GroupView& view);

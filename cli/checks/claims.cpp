@@ -36,7 +36,9 @@ void CheckGrowth(const ClusterView& cluster, const GroupView& view, Findings& fi
       if (!cluster.Lacks(kube::kStorageClasses) && (!storage || !storage->expandable)) {
         rigid[storage ? storage->name : ""].push_back(name);
         meant_to_grow |= claim->limit.has_value();
-      } else if (claim->limit && claim->capacity >= claim->limit) {
+        if (!storage || CannotExpand(*storage)) continue;
+      }
+      if (claim->limit && claim->capacity >= claim->limit) {
         report(fmt::format("claim {} has reached its limit of {}", name, kube::FormatQuantity(*claim->limit)),
                "raise the limit, for example to twice the claim's size")
             .commands = {KubectlOn(group.ns, "annotate --overwrite", "pvc", name) +

@@ -9,10 +9,9 @@ namespace {
 // Where some nodes have etcd's role, the others run none.
 std::vector<kube::NodePtr> EtcdNodes(const ClusterView& cluster) {
   std::vector<kube::NodePtr> nodes;
-  for (const char* role : {"etcd", "control-plane", "master"}) {
-    const std::string label = std::string("node-role.kubernetes.io/") + role;
+  for (const std::string_view role : rules::kControlPlaneRoles) {
     for (const kube::NodePtr& node : cluster.Nodes()->Nodes()) {
-      if (node->labels.Find(label).value_or("false") != "false") nodes.push_back(node);
+      if (rules::HasRole(*node, role)) nodes.push_back(node);
     }
     if (!nodes.empty()) break;
   }

@@ -74,12 +74,12 @@ bool DrainEvicts(const kube::Pod& pod) {
   return pod.owner_kind != "DaemonSet" && !pod.annotations.Has("kubernetes.io/config.mirror");
 }
 
+bool HasRole(const kube::Node& node, std::string_view role) {
+  return node.labels.Find(role).value_or("false") != "false";
+}
+
 bool RunsControlPlane(const kube::Node& node) {
-  constexpr std::array kRoles{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane",
-                              "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd",
-                              "node.kubernetes.io/microk8s-controlplane"};
-  return std::ranges::any_of(kRoles,
-                             [&](const char* role) { return node.labels.Find(role).value_or("false") != "false"; });
+  return std::ranges::any_of(kControlPlaneRoles, [&](std::string_view role) { return HasRole(node, role); });
 }
 
 std::vector<const Member*> DrainLimit::MembersOn(std::span<const NodeId> nodes) const {
@@ -126,12 +126,13 @@ DrainLimits::DrainLimits(const Topology& topology) : destinations_(topology) {
   }
   for (const auto& [node, weight] : limit.weights) {
     if (away.empty() || !topology.At(node).ready) continue;
-    blockers_.push_back({node,
-                         kControlPlane,
-                         {Reason::kQuorumWouldBeLost,
-                          fmt::format("the control plane loses one node at a time, and these are not Ready: {}. Repair "
-                                      "or remove them first",
-                                      JoinSome(away))}});
+    blockers_.push_back(
+        {node,
+         kControlPlane,
+         {Reason::kQuorumWouldBeLost,
+          fmt::format("the control plane may lose only one node at a time, and these are not Ready: {}. Repair "
+                      "or remove them first",
+                      JoinSome(away))}});
   }
   if (!limit.weights.empty()) limits_.push_back(std::move(limit));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <span>
@@ -79,6 +80,11 @@ class DrainLimits {
 bool DrainEvicts(const kube::Pod& pod);
 
 // By its role labels, since the etcd of k3s, RKE and Talos is no pod.
+// The labels of control-plane nodes. The first that any node has marks the nodes that hold its data.
+inline constexpr std::array<std::string_view, 5> kControlPlaneRoles{
+    "node-role.kubernetes.io/etcd", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane",
+    "node-role.kubernetes.io/master", "node.kubernetes.io/microk8s-controlplane"};
+bool HasRole(const kube::Node& node, std::string_view role);
 bool RunsControlPlane(const kube::Node& node);
 
 }  // namespace ballast::rules

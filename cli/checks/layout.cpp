@@ -49,6 +49,13 @@ Finding CopiesTogether(const rules::Group& group, const std::vector<rules::Viola
                       worst.domain)};
 }
 
+Finding MostlyTogether(const rules::Group& group, const rules::Violation& most) {
+  return {Level::kInfo, "CopiesTogether", group.Key(),
+          fmt::format("half or more of its members ({}) are in {}={}, so all copies of a shard may be there",
+                      JoinSome(most.voters), most.key, most.domain),
+          "have the application keep each shard's copies apart, or spread its members"};
+}
+
 // Whether the member's next pod could run where this one does, if its siblings left it room.
 bool SuitsItsNode(const rules::Group& group, const rules::Member& member, const rules::VolumeAffinities& volumes) {
   const kube::Node& node = *member.node;
@@ -150,6 +157,11 @@ void LayoutCheck::Examine(const GroupView& view, const std::vector<rules::Violat
             : Qualified(view, {Level::kProblem, "DomainTooImportant", view.group.Key(), Join(losses, "; ")});
     SuggestMoves(view, finding);
     findings.push_back(std::move(finding));
+  } else if (ShardsWithoutVote(view) && view.group.members.size() > 2) {
+    rules::Group by_majority = view.group;
+    by_majority.min_healthy = {};
+    if (const std::vector<rules::Violation> most = Crowding(by_majority); !most.empty())
+      findings.push_back(Qualified(view, MostlyTogether(view.group, most.front())));
   }
   if (!view.group.unusable) CheckWaysBack(view.group, findings);
 }

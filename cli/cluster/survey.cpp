@@ -156,7 +156,7 @@ Findings FindGaps(const ClusterView& cluster, const Survey& survey, const std::v
     for (const profiles::OperatorRef& owner : cluster.Profiles().OwnersOf(pod->labels))
       note(owner.kind, "its operator's word on pods such as " + pod->Key() + " is not known");
     if (const auto set = profiles::PodSetOf(*pod))
-      note(set->kind, "a member that has no pod is not missed in groups such as that of " + pod->Key());
+      note(set->kind, "a member that has no pod goes unnoticed in groups such as that of " + pod->Key());
   }
   for (const GroupView& view : survey.groups) {
     if (view.stale) gaps.push_back(StaleAnswers(view));

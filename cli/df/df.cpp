@@ -12,9 +12,6 @@
 namespace ballast::cli {
 namespace {
 
-constexpr std::string_view kNotMounted = "not mounted";
-constexpr std::string_view kBlockDevice = "a block device";
-
 Result<Exit> RunDf(const DfOptions& options, Session& session) {
   if (options.limit_within_days < 0) return Error{"--limit-within-days cannot be negative"};
   auto report = VolumeUsage(session.View(), session.NamespaceOrContexts());
@@ -38,7 +35,7 @@ void DfOptions::Declare(Flags& flags) {
 
 void Arrange(const DfOptions& options, std::vector<ClaimRow>& claims) {
   std::erase_if(claims, [&](const ClaimRow& claim) {
-    const bool unknown = !claim.capacity && claim.note != kNotMounted && claim.note != kBlockDevice;
+    const bool unknown = !claim.capacity && claim.measurable;
     const bool due = claim.until_limit && *claim.until_limit / 1s <= std::int64_t{options.limit_within_days} * 86400;
     return options.limit_within_days > 0 && !unknown && !due;
   });
@@ -52,7 +49,7 @@ void Arrange(const DfOptions& options, std::vector<ClaimRow>& claims) {
 
 Result<UsageReport> VolumeUsage(const ClusterView& cluster, const std::string& ns) {
   std::vector<OwnPod> agents = OwnPods(cluster, cluster.OwnNamespace(), "agent");
-  if (agents.empty()) return Error{"no ballast-agent pod was found; the chart's value is agent.enabled"};
+  if (agents.empty()) return Error{"no ballast-agent pod was found; install the chart with agent.enabled=true"};
 
   std::map<std::string, std::set<std::string>> nodes_of_claim;
   std::map<std::string, std::string> silence;  // by node that mounts a claim: why a claim there may lack figures
@@ -80,11 +77,9 @@ Result<UsageReport> VolumeUsage(const ClusterView& cluster, const std::string& n
     row.name = claim.name;
     if (row.capacity || !row.note.empty()) return;
     const std::set<std::string>& nodes = nodes_of_claim[claim.Key()];
-    if (json["spec"]["volumeMode"].Text() == "Block") {
-      row.note = kBlockDevice;
-    } else {
-      row.note = nodes.empty() ? std::string(kNotMounted) : silence[*nodes.begin()];
-    }
+    const bool block = json["spec"]["volumeMode"].Text() == "Block";
+    row.measurable = !block && !nodes.empty();
+    row.note = block ? "a block device" : nodes.empty() ? "not mounted" : silence[*nodes.begin()];
   });
   return report;
 }

@@ -6,14 +6,13 @@
 #include "cli/doctor/doctor_checks.h"
 #include "common/base/text.h"
 #include "common/rules/resize/defaults.h"
+#include "common/rules/resize/percona.h"
 #include "common/rules/resize/policy.h"
 
 namespace ballast::cli {
 namespace {
 
 using ClaimList = std::vector<std::shared_ptr<const kube::Claim>>;
-
-constexpr kube::Resource kPerconaServers{"psmdb.percona.com/v1", "perconaservermongodbs", "PerconaServerMongoDB"};
 
 void CheckSetDefaults(const kube::StatefulSet& set, const ClaimList& claims, Findings& findings) {
   const resize::Defaults defaults = resize::ReadDefaults(set);
@@ -52,27 +51,23 @@ std::map<std::string, bool> GrowingClusters(const ClaimList& claims, kube::Label
 }
 
 void CheckPercona(const kube::Client& api, const ClaimList& claims, Findings& findings) {
-  for (const auto& [key, grown] : GrowingClusters(
-           claims, {"app.kubernetes.io/managed-by", "percona-server-mongodb-operator"}, "app.kubernetes.io/instance")) {
+  for (const auto& [key, grown] : GrowingClusters(claims, resize::kManagedByPercona, resize::kPerconaServerLabel)) {
     const auto [ns, name] = kube::SplitKey(key);
-    const auto server = api.Get({kPerconaServers, ns, name});
+    const auto server = api.Get({resize::kPerconaServers, ns, name});
     if (!server && server.error().NotFound()) continue;
     if (!server) {
       findings.push_back({Level::kWarning, "NotChecked", key,
                           "not checked whether its operator accepts grown claims: " + server.error().message});
       continue;
     }
-    // The operator reads the older field only if the newer block is absent.
-    const JsonView spec = (*server)["spec"];
-    const JsonView scaling = spec["storageScaling"];
-    if ((scaling ? scaling["enableExternalAutoscaling"] : spec["enableExternalVolumeAutoscaling"]).IsTrue()) continue;
+    const Problem needed = resize::PerconaNeeds(server->Root());
+    if (!needed) continue;
     findings.push_back(
         {grown ? Level::kProblem : Level::kWarning, "OperatorRejectsGrowth", key,
          fmt::format("its claims {}, and Percona's operator, up to version 1.22, stops reconciling a replica set once "
                      "all of its claims are larger than its spec",
                      grown ? "have begun to grow" : "may grow"),
-         "set spec.storageScaling.enableExternalAutoscaling: true on the PerconaServerMongoDB; in version 1.21, "
-         "spec.enableExternalVolumeAutoscaling: true; before that, take the limit off its claims"});
+         *needed});
   }
 }
 

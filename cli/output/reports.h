@@ -159,6 +159,7 @@ struct ClaimRow {
   std::optional<Duration> until_limit;  // until it is full at its limit
   std::string resize_state;
   std::string note;
+  bool measurable = true;  // false if it is not mounted, or is a block device
 
   // Rounded up, as df does.
   std::optional<int> PercentOfBytes() const;

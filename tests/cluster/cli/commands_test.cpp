@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/kube/objects.h"
 #include "tests/cluster/cli/plugin_test.h"
+#include "tests/lab/provisioner.h"
 #include "tests/lab/rolling_upgrade.h"
 
 namespace ballast::lab {
@@ -30,8 +31,9 @@ class PrintedCommands : public PluginTest {
   }
 
   // Every workload has three pods with the label team=shop.
-  void AddSet(const std::string& name, const std::string& image) {
-    Apply(StatefulSetYaml(name, {.pod = {.labels = "team: shop", .spec = Apart(name), .image = image}}));
+  void AddSet(const std::string& name, const std::string& image, const std::string& storage_class = {}) {
+    Apply(StatefulSetYaml(
+        name, {.storage_class = storage_class, .pod = {.labels = "team: shop", .spec = Apart(name), .image = image}}));
     pods += 3;
   }
   void AddWeb() {
@@ -141,6 +143,18 @@ TEST_F(PrintedCommands, MendEachKindOfBudget) {
   AddBudget("team", "team: shop", "minAvailable: 8");
   EXPECT_THAT(FollowTheAdvice(), testing::ElementsAre("BudgetAllowsTooMuch", "BudgetBlocksDrains", "BudgetSyncFailed",
                                                       "BudgetsOverlap", "NoBudget"));
+}
+
+TEST_F(PrintedCommands, LetClaimsGrow) {
+  const Provisioner zonal(TheCluster(), "zonal", kZoneLabel);
+  AddSet("db", "etcd", "zonal");
+  AwaitPods();
+  Kubectl({"annotate", "pvc", "--all", "resize.topolvm.io/storage_limit=1Gi"});
+  AddBudget("db", "app: db", "maxUnavailable: 1");
+  Await("the claims to be bound",
+        [&] { return Kubectl({"get", "pvc", "-o", "jsonpath={.items[*].status.capacity.storage}"}) == "1Gi 1Gi 1Gi"; });
+  EXPECT_THAT(FollowTheAdvice(), testing::ElementsAre("ClaimCannotGrow"));
+  EXPECT_EQ(Kubectl({"get", "storageclass", "zonal", "-o", "jsonpath={.allowVolumeExpansion}"}), "true");
 }
 
 // Each round of --gtest_repeat has the next seed.

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include <mutex>
+#include <set>
 
 #include "common/base/text.h"
 #include "common/http/server.h"
 #include "tests/cluster/primary/primary_test.h"
 #include "tests/lab/provisioner.h"
+#include "tests/lab/rolling_upgrade.h"
 
 // The controller and the cnpg profile, against a stand-in for CloudNativePG and its instances' status port.
 namespace ballast::lab {
@@ -89,6 +91,39 @@ class CnpgTest : public PrimaryTest {
  protected:
   std::unique_ptr<http::Server> server;
 };
+
+// The budget is the operator's, which removes it once enablePDB is false.
+TEST_F(CnpgTest, TheAuditsCommandFreesAPrimarysNodeForAnAutoscalerAndBallastStillGuardsIt) {
+  RegisterWebhooks(TheCluster());
+  Apply(ClassYaml("db"));
+  StartCluster();
+  Kubectl({"label", "node", "a1", "b1", "c1", "karpenter.sh/nodepool=default"});
+  Kubectl({"label", "pod", "db-1", "cnpg.io/instanceRole=primary"});
+  Apply(R"({apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db-primary}, spec: {minAvailable: 1,
+            selector: {matchLabels: {cnpg.io/cluster: db, cnpg.io/instanceRole: primary}}}})");
+  const auto audit = [&] {
+    return Must(JsonDocument::Parse(RunScript(TheCluster(), "kubectl ballast audit -o json -n " + ns, 1min).output));
+  };
+  const auto reasons = [&] {
+    std::set<std::string> found;
+    const JsonDocument report = audit();
+    for (const JsonView finding : report["findings"].Items()) found.insert(finding["reason"].String());
+    return found;
+  };
+  std::set<std::string> before;
+  Await("the finding", [&] { return (before = reasons()).contains("AutoscalerBlocked"); });
+  const std::string command = audit()["findings"].Find("reason", "AutoscalerBlocked")["commands"].At(0).String();
+  ASSERT_EQ(RunScript(TheCluster(), command, 1min).exit_code, 0) << command;
+  ASSERT_EQ(Get(kClusters, "db")["spec"]["enablePDB"].Bool(), false);
+  Delete(kube::kBudgets, "db-primary");
+
+  before.erase("AutoscalerBlocked");
+  EXPECT_THAT(reasons(), testing::IsSubsetOf(before));
+  EXPECT_THAT(Evict("db-1", R"({"dryRun":["All"]})"), IsAllowed());
+  SetReady("db-2", "false");
+  SetReady("db-3", "false");
+  EXPECT_FALSE(Evict("db-1"));
+}
 
 TEST_F(CnpgTest, AfterAFailoverThePrimaryReturnsOnceAndAKilledLeaderKeepsTheWindow) {
   WantPrimaryIn("a", "enabled: true, minObservationWindow: 6s");

@@ -1,1 +1,1 @@
-add_dependencies(${target} ballast-extender)
+add_dependencies(${target} ballast-extender kubectl-ballast)

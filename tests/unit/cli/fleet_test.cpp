@@ -89,6 +89,13 @@ TEST_F(RealShapes, MonitoringProxiesAndStandbysRaiseNoQuorumAlarm) {
   EXPECT_THAT(Alarms(), ElementsAre("shop/patroni DomainTooImportant", "shop/prometheus CopiesTogether"));
 }
 
+TEST_F(RealShapes, AShardedStoreWithMostMembersInOneZoneIsMentionedAndNoAlarm) {
+  AddSet("solr", "a1 a2 b1", {.image = "solr"});
+  AddBudget("solr", "solr", "maxUnavailable: 1");
+  EXPECT_THAT(Alarms(), IsEmpty());
+  EXPECT_THAT(Alarms(Level::kInfo), testing::Contains("shop/solr CopiesTogether"));
+}
+
 TEST_F(RealShapes, APrimaryAndItsStandbyInTwoSetsAreJudgedTogether) {
   const auto add = [this](const std::string& role, const std::string& node) {
     const std::size_t start = yaml.size();

@@ -68,7 +68,7 @@ TEST(Df, ListsTheClaimsNearestTheirLimitFirstAndKeepsThoseThatCannotBeRead) {
                      claim("steady", {}),
                      claim("next-month", 720h),
                      claim("tomorrow", 24h),
-                     ClaimRow{.name = "idle", .note = "not mounted"}};
+                     ClaimRow{.name = "idle", .measurable = false}};
   Arrange({DfOptions::Order::kLimit, 7}, claims);
   std::vector<std::string> names(claims.size());
   std::ranges::transform(claims, names.begin(), &ClaimRow::name);
