@@ -179,6 +179,20 @@ TEST_F(PlacementRaceTest, ShortlistsKeepTheCapAndSpareAPodWithPreferences) {
   }
 }
 
+TEST_F(PlacementRaceTest, EachPodOfAGangGetsANodeBeforeAnyIsBound) {
+  Apply(GroupYaml("gang", "className: spread, replicas: 3"));
+  AwaitGroup("gang");
+  const std::array pods{"gang-0", "gang-1", "gang-2"};
+  for (const char* pod : pods) Apply(PodYaml(pod, {.app = "gang", .labels = "scheduling.x-k8s.io/pod-group: gang"}));
+  std::set<char> zones;
+  for (const char* pod : pods) {
+    const auto nodes = Filter(pod);
+    ASSERT_THAT(nodes, testing::SizeIs(1)) << pod;
+    zones.insert(nodes.begin()->front());
+  }
+  EXPECT_THAT(zones, testing::SizeIs(3));
+}
+
 // Without the binding webhook, so that filter alone has to be safe.
 TEST_F(PlacementRaceTest, AHundredGroupsDrawnToOneZoneAllBindWithinTheirCapsAcrossAChangeOfLeader) {
   RemoveWebhooks(TheCluster());

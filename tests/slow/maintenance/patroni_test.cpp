@@ -111,5 +111,32 @@ TEST_F(PatroniMaintenance, AnUpgradeChangesThePrimaryOnceByASwitchover) {
   EXPECT_EQ(writer.Finish(began, [&] { return OnPrimary("select id from rows").value(); }).lost, 0);
 }
 
+// A primary that stops cleanly first sends its whole log to each standby that is connected, and to no other.
+TEST_F(RealPatroniTest, AnEvictionLosesRowsOnlyIfNoStandbyIsConnectedWhichBallastRefuses) {
+  StartThree();
+  const auto fail_over = [&](int row) {
+    const std::string primary = Group().status.primary;
+    const int timeline = Timeline();
+    EXPECT_TRUE(OnPrimary(fmt::format("insert into rows values ({})", row)));
+    Kubectl({"cordon", NodeOf(primary)});
+    Annotate(kube::kPods, primary, "ballast.dev/allow-disruption-until", FormatTime(WallNow() + 10min));
+    Await("the eviction", [&] { return static_cast<bool>(Evict(primary)); });
+    Await("a new primary", [&] {
+      return OnPrimary("select left(pg_walfile_name(pg_current_wal_lsn()), 8)") == fmt::format("{:08X}", timeline + 1);
+    });
+    Kubectl({"uncordon", "a1", "b1", "c1"});
+    return OnPrimary(fmt::format("select count(*) from rows where id = {}", row));
+  };
+  EXPECT_EQ(fail_over(1), "1");
+
+  Await("both standbys to stream",
+        [&] { return OnPrimary("select count(*) from pg_stat_replication where state = 'streaming'") == "2"; });
+  AwaitHealthy("db", 3);
+  ASSERT_TRUE(OnPrimary("alter role standby nologin"));
+  ASSERT_TRUE(OnPrimary("select pg_terminate_backend(pid, 20000) from pg_stat_replication"));
+  EXPECT_FALSE(Evict(Group().status.primary, R"({"dryRun":["All"]})"));
+  EXPECT_EQ(fail_over(2), "0");
+}
+
 }  // namespace
 }  // namespace ballast::lab
