@@ -74,9 +74,10 @@ Objection Unusable(const Facts& facts, const rules::Group& group) {
           spec.class_name.empty() ? std::nullopt : ClassObjection(spec.class_name, facts.scheduling_class))
     return objection;
   if (facts.stored) return std::nullopt;
-  return rules::Refusal{
-      rules::Reason::kGroupMissing,
-      fmt::format("the quorum of {} is not known until Ballast has made its ReplicaGroup", group.Key())};
+  return rules::Refusal{rules::Reason::kGroupMissing,
+                        fmt::format("the quorum of {} is not known until Ballast has made its ReplicaGroup. If that "
+                                    "takes more than a moment, see the events of its workload",
+                                    group.Key())};
 }
 
 // A mistyped value pauses too.

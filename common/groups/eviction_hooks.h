@@ -16,6 +16,7 @@ struct EvictionHooks : kube::Object {
 };
 
 EvictionHooks ParseEvictionHooks(JsonView json);
+// Whether these send Ballast the evictions and the deletes of a namespace, and if not, why.
 rules::Coverage CoverageOf(const std::vector<std::shared_ptr<const EvictionHooks>>& configurations,
                            const kube::Labels& namespace_labels);
 

@@ -81,7 +81,8 @@ Status Approvals::Decide(const gate::Request& request, MonoTime deadline) {
         return profile != nullptr && profile->probe.ask;
       });
   const NamespaceLimiter::Place place = asks_members ? limiter_.Enter(pod->ns) : nullptr;
-  if (asks_members && !place) return Error{"it is still waiting for other members in this namespace to answer"};
+  if (asks_members && !place)
+    return Error{"it is still waiting for other members in this namespace to answer, so try again"};
 
   const gate::Request* const alone = &request;
   // A binding must not wait for an eviction's probes.

@@ -119,7 +119,8 @@ Result<Connections::Route> Connections::RouteTo(const api::ReplicaGroup& group, 
   const auto is_login = [](const auto& entry) { return !entry.first.starts_with("tls."); };
   if (tls && !probe.https && secret->tls.ca.empty() && may_log_in && std::ranges::any_of(secret->data, is_login)) {
     return Error::Declined(
-        fmt::format("no ca.crt shows who would get the login. Name a Secret that has one, as in \"{},CA\", or set "
+        fmt::format("the Secret has no ca.crt, so Ballast cannot check who would get the login. Name a Secret that has "
+                    "one, as in \"{},CA\", or set "
                     "spec.probe.scheme: HTTPS to do without",
                     probe.secret_name));
   }

@@ -73,8 +73,9 @@ api::Condition Guarded(const Group& group, WebhookCoverage coverage) {
     return Make(kGuardedCondition, std::nullopt, Name(Reason::kStateUnknown),
                 "Ballast cannot read the webhook configurations");
   if (coverage == WebhookCoverage::kNoWebhook)
-    return Make(kGuardedCondition, false, "NoWebhook",
-                "drains are not checked: Ballast's eviction webhook is not registered");
+    return Make(
+        kGuardedCondition, false, "NoWebhook",
+        "drains are not checked: Ballast's eviction webhook is not registered. Run helm upgrade to bring it back");
   if (coverage == WebhookCoverage::kNamespaceNotSelected) {
     return Make(kGuardedCondition, false, "NamespaceNotEnabled",
                 fmt::format("drains are not checked; run: kubectl label namespace {} {}=true ballast.dev/suspended-",
@@ -91,7 +92,8 @@ api::Condition DeletesGuarded(const Group& group, WebhookCoverage coverage) {
                 "Ballast cannot read the webhook configurations");
   if (coverage == WebhookCoverage::kNoWebhook)
     return Make(kDeletesCondition, false, "NoWebhook",
-                "deletes and rollouts are not checked: Ballast's delete webhook is not registered");
+                "deletes and rollouts are not checked: Ballast's delete webhook is not registered. Run helm upgrade to "
+                "bring it back");
   if (coverage == WebhookCoverage::kNamespaceNotSelected)
     return Make(kDeletesCondition, false, "NamespaceNotEnabled",
                 "deletes and rollouts are not checked: Ballast's delete webhook does not cover this namespace");

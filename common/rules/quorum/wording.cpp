@@ -58,7 +58,8 @@ class Teller {
             group_.Key());
       case Reason::kOtherDomainUnavailable:
         return fmt::format(
-            "group {} loses one {} at a time. {} is in {}, and not every unavailable voter is known to be there too{}",
+            "group {} may lose only one {} at a time. {} is in {}, and not every unavailable voter is known to be "
+            "there too{}",
             group_.Key(), shortfall_.division, member_.name, shortfall_.part.value_or("none"), WayOut());
       case Reason::kFragile:
         return Fragile();
