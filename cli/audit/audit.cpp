@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/audit/parts.h"
+#include "cli/checks/budget_edit.h"
 #include "cli/checks/checks.h"
 #include "cli/checks/findings.h"
 #include "cli/checks/fleet.h"
@@ -26,6 +27,17 @@ Finding NotCovered(const ClusterView& cluster, const GroupView& view) {
     finding.message += ", and its namespace is not enabled";
   }
   return finding;
+}
+
+// Sets of one member have no finding about a budget until they are joined, so the advice to join them brings one.
+std::optional<std::string> BudgetForJoined(const ClusterView& cluster, const Survey& survey, const GroupView& view) {
+  const auto covers_a_member = [&](const BudgetView& budget) {
+    return std::ranges::find_first_of(budget.pods, view.facts.pods) != budget.pods.end();
+  };
+  if (survey.installed || cluster.Lacks(kube::kBudgets) || view.group.members.size() > view.facts.sets.size() ||
+      std::ranges::any_of(survey.budgets, covers_a_member))
+    return std::nullopt;
+  return NewBudgetCommand(cluster, survey, view, 1);
 }
 
 Finding Lookalike(const LayoutCheck& layout, const GroupView& view) {
@@ -103,7 +115,9 @@ Result<AuditReport> Audit(const ClusterView& cluster, const std::string& ns) {
   const LayoutCheck layout(cluster);
   for (const GroupView& view : survey.lookalikes) {
     // Copies and standbys have no quorum to share.
-    if (view.facts.needs <= profiles::Needs::kUnknown) findings.push_back(Lookalike(layout, view));
+    if (view.facts.needs > profiles::Needs::kUnknown) continue;
+    Finding& finding = findings.emplace_back(Lookalike(layout, view));
+    if (auto budget = BudgetForJoined(cluster, survey, view)) finding.commands.push_back(*std::move(budget));
   }
   ListClaimHolders(cluster, survey, ns, findings);
   AuditPrimaries(survey, findings);

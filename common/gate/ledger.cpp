@@ -116,8 +116,10 @@ class Approval {
     for (const Ledger::Entry& entry : ahead_) cluster.Assume(entry.group);
     FactsByKey facts;
     std::future<std::vector<Status>> writing = ledger_.Write(ahead_);
-    const Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); });
-    if (Status written = OutcomeOf(writing.get()); !written || !read) return read ? written : read;
+    Status read = cluster.Settle([&] { facts = Gather(cluster, batch_); });
+    Status written = OutcomeOf(writing.get());
+    if (!read) return read;
+    if (!written) return written.error().NotFound() ? Error::Stale("a cached group is gone") : written;
     const auto cached = [this](const Ledger::Entry& entry) { return ledger_.AwaitCachedAfter(*entry.group); };
     if (!std::ranges::all_of(ahead_, cached)) return Error::Stale("the cache is behind");
     if (Status learnt = Learn(cluster, facts); !learnt) return learnt;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/json_view.h"
 #include "common/base/text.h"
 
 namespace ballast::resize {

@@ -68,7 +68,8 @@ void CompareEvictions(Stage& stage, int timed, int together) {
 
 void BenchEvictions(const Plan& plan) {
   Stage stage(plan.Scaled(30));
-  for (const int together : {1, 25, plan.Scaled(plan.groups)}) CompareEvictions(stage, plan.Scaled(10 * plan.rounds), together);
+  for (const int together : {1, 25, plan.Scaled(plan.groups)})
+    CompareEvictions(stage, plan.Scaled(10 * plan.rounds), together);
 }
 
 }  // namespace ballast::lab

@@ -59,6 +59,9 @@ TEST_F(RealNatsTest, OfFiveServersTwoGoTogetherUnlessTheyShareAStream) {
     }
     return copies.size() == 3;
   });
+  // A pod that lingers gets no signal, so its server would go on leading unasked.
+  const std::string leader = Pod(Primary());
+  std::ranges::stable_partition(copies, [&](const std::string& pod) { return pod != leader; });
   std::vector<int> others;
   for (int member = 0; member < size; ++member) {
     Annotate(kube::kPods, Pod(member), kLingerAnnotation, "true");

@@ -157,6 +157,18 @@ TEST_F(PrintedCommands, LetClaimsGrow) {
   EXPECT_EQ(Kubectl({"get", "storageclass", "zonal", "-o", "jsonpath={.allowVolumeExpansion}"}), "true");
 }
 
+TEST_F(PrintedCommands, JoinSetsThatLookLikeOneQuorumAndGuardThem) {
+  for (const std::string zone : {"a", "b", "c"}) {
+    Apply(StatefulSetYaml(
+        "zk-" + zone,
+        {.replicas = 1, .pod = {.spec = Prefers(zone), .image = "zookeeper"}, .spec = "serviceName: zk"}));
+    ++pods;
+  }
+  AwaitPods();
+  EXPECT_THAT(FollowTheAdvice(), testing::ElementsAre("LooksLikeOneQuorum"));
+  EXPECT_THAT(GuardedPods(), testing::SizeIs(3));
+}
+
 // Each round of --gtest_repeat has the next seed.
 TEST_F(PrintedCommands, DoNoHarmToARandomCluster) {
   static unsigned seed = 0;

@@ -115,7 +115,7 @@ TEST_F(SlowApiTest, EvictionsThatArriveTogetherShareTheirCallsAndExactlyTheSpare
 
 TEST_F(SlowApiTest, ARefusalForLackOfTimeSaysThatTheTimeWasBallastsOwn) {
   StartMembers("db", 3);
-  proxy.Delay(3s);
+  proxy.Delay(10s);
   EXPECT_THAT(Evict("db-0"), IsRefusedWith("its own time budget"));
   proxy.Delay(0s);
 }

@@ -37,8 +37,9 @@ class MemoryLedger : public Ledger {
       if (const auto interfere = std::exchange(before_write, nullptr)) interfere();
       std::vector<Status> outcomes;
       for (const Entry& entry : entries) {
-        const bool current = truth.Group("shop", entry.group->name)->resource_version == entry.group->resource_version;
-        outcomes.push_back(current ? Status() : Error{"conflict", 409});
+        const api::GroupPtr stored = truth.Group("shop", entry.group->name);
+        const bool current = stored && stored->resource_version == entry.group->resource_version;
+        outcomes.push_back(current ? Status() : Error{"it has changed", stored ? 409 : 404});
         if (current) SetHolds(entry.group->name, entry.holds);
       }
       return outcomes;
@@ -146,6 +147,13 @@ TEST_F(GateTest, AWriteAheadKeepsTheHoldOfAPodThatTheCacheLacks) {
   stale.Erase(kube::kPods, "shop", "db-1");
   EXPECT_EQ(Evict("db-0", "{}", &stale).refusal_code, 0);
   EXPECT_THAT(Held(), ElementsAre("db-1", "db-0"));
+}
+
+TEST_F(GateTest, AGroupThatOnlyTheCacheStillHasIsNoObstacle) {
+  Objects stale = truth;
+  stale.AddGroup("removed");
+  EXPECT_EQ(Evict("db-0", "{}", &stale).refusal_code, 0);
+  EXPECT_THAT(Held(), ElementsAre("db-0"));
 }
 
 TEST_F(GateTest, InACrowdedNamespaceAnApprovalReadsOnlyItsOwnGroup) {
