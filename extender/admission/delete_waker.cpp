@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/base/json.h"
+#include "common/gate/judge.h"
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
 #include "common/http/monitoring.h"

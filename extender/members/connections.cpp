@@ -79,7 +79,9 @@ Result<Connections::Secret> Connections::ReadSecret(const api::ReplicaGroup& gro
   if (name.empty()) return Secret();
   const std::string key = kube::Key(group.ns, name);
   Lock lock(mutex_);
-  if (!group.status.healthy_voters || group.status.healthy_voters < group.status.voters) Doubt(key);
+  const api::QuorumStatus& status = group.status;
+  // Until its members have answered, a group is healthy by readiness alone.
+  if (status.answered_as.empty() || !status.healthy_voters || status.healthy_voters < status.voters) Doubt(key);
   if (const auto kept = secrets_.find(key); kept != secrets_.end() && MonoNow() < kept->second.until)
     return kept->second.value;
   lock.unlock();
@@ -157,7 +159,12 @@ Result<JsonDocument> Connections::RunMongo(const api::ReplicaGroup& group, const
                                            profiles::Endpoint endpoint, profiles::MongoCommand command) const {
   const auto wire = Connect(group, pod, endpoint, command.timeout);
   if (!wire) return wire.error();
-  return RunMongoCommand(**wire, command);
+  auto reply = RunMongoCommand(**wire, command);
+  if (!command.login.username.empty() && (!reply || (*reply)["ok"].Number() != 1)) {
+    const Lock lock(mutex_);
+    Doubt(kube::Key(group.ns, group.spec.probe.secret_name));
+  }
+  return reply;
 }
 
 Result<profiles::SecretData> Connections::SecretOf(const api::ReplicaGroup& group, Duration timeout) const {

@@ -4,6 +4,8 @@
 
 #include "agent/mounts/kubelet_path.h"
 #include "agent/rules/resize.h"
+#include "common/api/replica_group.h"
+#include "common/api/scheduling_class.h"
 #include "common/kube/quantity.h"
 #include "common/kube/watch/watch_stream.h"
 #include "common/rules/quorum/override.h"

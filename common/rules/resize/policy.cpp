@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/base/text.h"
+#include "common/kube/quantity.h"
 
 namespace ballast::resize {
 namespace {

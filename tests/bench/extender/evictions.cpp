@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/base/clock.h"
+#include "common/kube/object.h"
 #include "tests/bench/extender/benchmarks.h"
 #include "tests/bench/extender/stage.h"
 #include "tests/bench/samples.h"

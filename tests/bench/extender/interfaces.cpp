@@ -3,6 +3,9 @@
 
 #include <thread>
 
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "common/base/yaml.h"
 #include "tests/bench/extender/benchmarks.h"
 #include "tests/bench/extender/seed.h"

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
 #include "tests/bench/extender/seed.h"
 #include "tests/lab/await.h"
 #include "tests/lab/ballast.h"

@@ -5,6 +5,8 @@
 #include <list>
 #include <thread>
 
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "tests/bench/extender/benchmarks.h"
 #include "tests/bench/extender/seed.h"
 #include "tests/bench/extender/stage.h"

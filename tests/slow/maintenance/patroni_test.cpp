@@ -74,7 +74,8 @@ TEST_F(PatroniMaintenance, AStandbyMovesToAnotherZoneThoughEachStepIsInterrupted
   const CommandOutput refused = RunPlugin(TheCluster(), replace);
   ASSERT_EQ(kill(receiver, SIGCONT), 0);
   ASSERT_EQ(refused.exit_code, 3);
-  EXPECT_THAT(refused.output, HasSubstr("behind"));
+  EXPECT_THAT(refused.output + refused.errors, HasSubstr("behind"));
+  EXPECT_FALSE(Get(kube::kStatefulSets, "db")["metadata"]["annotations"]["ballast.dev/replacing"]);
   Await("db-2 to catch up",
         [&] { return RunPlugin(TheCluster(), {"replace", "-n", ns, "db-1", "--dry-run"}).exit_code == 0; });
 

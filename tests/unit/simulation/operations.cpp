@@ -3,6 +3,7 @@
 #include "common/groups/assess.h"
 #include "common/groups/gather.h"
 #include "common/rules/quorum/disruption.h"
+#include "common/rules/quorum/holds.h"
 
 namespace ballast::simulation {
 

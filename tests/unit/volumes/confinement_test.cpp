@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/base/system/files.h"
+#include "tests/lab/paths.h"
 #include "tests/lab/service.h"
 
 namespace ballast::agent {
