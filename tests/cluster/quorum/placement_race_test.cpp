@@ -183,7 +183,10 @@ TEST_F(PlacementRaceTest, EachPodOfAGangGetsANodeBeforeAnyIsBound) {
   Apply(GroupYaml("gang", "className: spread, replicas: 3"));
   AwaitGroup("gang");
   const std::array pods{"gang-0", "gang-1", "gang-2"};
-  for (const char* pod : pods) Apply(PodYaml(pod, {.app = "gang", .labels = "scheduling.x-k8s.io/pod-group: gang"}));
+  for (const char* pod : pods) {
+    Apply(PodYaml(pod,
+                  {.app = "gang", .labels = "scheduling.x-k8s.io/pod-group: gang", .spec = "schedulerName: nobody"}));
+  }
   std::set<char> zones;
   for (const char* pod : pods) {
     const auto nodes = Filter(pod);
