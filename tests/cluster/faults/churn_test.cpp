@@ -32,23 +32,25 @@ class ChurnTest : public FaultTest {
 
   struct Usage {
     Bytes memory;
-    int descriptors = 0;
-    Bytes usual_growth;  // of the heap, in one round
+    int descriptors = 0;  // the most after any round, since there are few while cut watches connect again
+    Bytes usual_growth;   // of the heap, in one round
   };
 
   // A slow machine takes longer, and does the same work.
   Usage Churn(std::chrono::seconds length) {
     std::vector<std::int64_t> heap{extender->Memory("RssAnon").count};
+    int descriptors = 0;
     for (const MonoTime until = MonoNow() + length; heap.size() <= kLeastRounds || MonoNow() < until;) {
       if (HasFailure()) return {};
       Round();
       heap.push_back(extender->Memory("RssAnon").count);
+      descriptors = std::max(descriptors, extender->OpenDescriptors());
     }
     // A leak shows in every round. A new thread or a larger buffer shows in one, and leaves the median alone.
     std::vector<std::int64_t> growth;
     for (std::size_t i = 1; i < heap.size(); ++i) growth.push_back(heap[i] - heap[i - 1]);
     std::ranges::sort(growth);
-    const Usage usage{extender->Memory("VmRSS"), extender->OpenDescriptors(), {growth[growth.size() / 2]}};
+    const Usage usage{extender->Memory("VmRSS"), descriptors, {growth[growth.size() / 2]}};
     std::cout << fmt::format("after {} rounds: {} KiB, {} descriptors, usually {} KiB more in a round", rounds,
                              usage.memory.count >> 10, usage.descriptors, usage.usual_growth.count >> 10)
               << std::endl;  // NOLINT(performance-avoid-endl)
