@@ -23,12 +23,10 @@ struct ClaimHolder {
 // Its kind and name, with a ReplicaSet's Deployment in the ReplicaSet's place.
 std::pair<std::string, std::string> OwnerOfPod(const kube::Pod& pod) {
   const std::string_view kind = pod.owner_kind.View();
-  const std::string_view name = pod.owner_name.View();
   if (kind.empty()) return {"", pod.name};
-  const std::string hash = fmt::format("-{}", pod.labels.Get("pod-template-hash"));
-  if (kind == kube::kReplicaSets.kind && name.ends_with(hash))
-    return {"Deployment", std::string(name.substr(0, name.size() - hash.size()))};
-  return {std::string(kind.substr(0, kind.find('/'))), std::string(name)};
+  if (kind == kube::kReplicaSets.kind && pod.Workload() != pod.owner_name.View())
+    return {"Deployment", std::string(pod.Workload())};
+  return {std::string(kind.substr(0, kind.find('/'))), std::string(pod.owner_name.View())};
 }
 
 // Some operators give each member an owner of its own. Empty for a pod without such a label.
@@ -66,9 +64,7 @@ void ListClaimHolders(const ClusterView& cluster, const Survey& survey, const st
   std::map<std::pair<std::string, std::string>, ClaimHolder> holders;  // by namespace/name and kind
   std::map<std::string, std::set<std::string>> claims_of;              // by application
   for (const kube::PodPtr& pod : cluster.All<kube::Pod>(ns)) {
-    const auto goes_with_pod = [&](const std::string& claim) {
-      return pod->has_ephemeral_volume && claim.starts_with(pod->name + "-");
-    };
+    const auto goes_with_pod = [&](const std::string& claim) { return pod->IsEphemeral(claim); };
     if (known.contains(pod.get()) || pod->deleting || pod->phase == kube::Pod::Phase::kFinished ||
         std::ranges::all_of(pod->claims, goes_with_pod))
       continue;

@@ -79,12 +79,12 @@ class DrainLimits {
 // False for the pods that `kubectl drain` leaves where they are.
 bool DrainEvicts(const kube::Pod& pod);
 
-// By its role labels, since the etcd of k3s, RKE and Talos is no pod.
 // The labels of control-plane nodes. The first that any node has marks the nodes that hold its data.
 inline constexpr std::array<std::string_view, 5> kControlPlaneRoles{
     "node-role.kubernetes.io/etcd", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane",
     "node-role.kubernetes.io/master", "node.kubernetes.io/microk8s-controlplane"};
 bool HasRole(const kube::Node& node, std::string_view role);
+// By its role labels, since the etcd of k3s, RKE and Talos is no pod.
 bool RunsControlPlane(const kube::Node& node);
 
 }  // namespace ballast::rules

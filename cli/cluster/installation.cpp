@@ -62,12 +62,7 @@ Result<std::optional<Webhook>> FindWebhook(const kube::Client& api, const std::s
 }
 
 Status ProbeEvictions(const kube::Client& api, const std::string& ns) {
-  constexpr const char* kName = "kubectl-ballast-probe";
-  const auto reply = api.Send(
-      {.method = "POST",
-       .target = kube::PathOf({kube::kPods, ns, kName, "eviction"}) + "?dryRun=All",
-       .body = fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":"{}"}}}})", kName)});
-  return reply || reply.error().NotFound() ? Status() : reply.error();
+  return api.TryEviction({ns, "kubectl-ballast-probe"});
 }
 
 }  // namespace ballast::cli

@@ -93,8 +93,7 @@ Result<Targets> TargetsOnNode(const ClusterView& cluster, const std::string& ns,
       continue;
     const bool tied = std::ranges::any_of(pod->claims, [&](const std::string& claim) {
       const auto reach = cluster.VolumesIn(pod->ns)(claim);
-      return reach && !(pod->has_ephemeral_volume && claim.starts_with(pod->name + "-")) &&
-             TiedTo(*cluster.Nodes(), *reach, node);
+      return reach && !pod->IsEphemeral(claim) && TiedTo(*cluster.Nodes(), *reach, node);
     });
     if (tied && std::ranges::count(targets, std::pair(pod->ns, pod->name)) == 0)
       targets.emplace_back(pod->ns, pod->name);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cli/cluster/details.h"
-#include "cli/cluster/eviction.h"
 #include "cli/cluster/installation.h"
 #include "cli/replace/etcd_seat.h"
 #include "cli/replace/safety.h"
@@ -20,6 +19,10 @@ namespace {
 
 constexpr const char* kNoSwitchover =
     "it is the primary, and Ballast has no switchover for it now. Move the primary to another member first";
+
+bool RefusedFor(const Status& answer, rules::Reason reason) {
+  return !answer && answer.error().message.find(fmt::format("Reason: {}", Name(reason))) != std::string::npos;
+}
 
 // Of this very object, and not of a later one with its name.
 Status DeleteExactly(const kube::Client& api, const kube::Resource& kind, const kube::Object& object,
@@ -36,6 +39,10 @@ Status WriteRecord(const kube::Client& api, const kube::StatefulSet& set, const 
                    Dump({{"metadata",
                           {{"resourceVersion", set.resource_version},
                            {"annotations", {{std::string(api::kReplacingAnnotation), value}}}}}}));
+}
+
+Obstacles AwaitingAnswers(const std::string& member) {
+  return {fmt::format("the peers of {} are checked once more", member)};
 }
 
 // The stored answers stop changing while the extender is down.
@@ -115,7 +122,7 @@ Problem Rebuild::Prepare(const ClusterView& cluster, const Found& found, api::Re
     if (Problem why = FindEtcdSeat(cluster.Api(), found.view, member, replacement)) return why;
   }
   // This also puts it to the pod's budget. That its old volumes leave it no way back is the point.
-  const Status tried = TryEviction(cluster.Api(), *member.pod);
+  const Status tried = cluster.Api().TryEviction(*member.pod);
   if (!tried && !RefusedFor(tried, rules::Reason::kNoWayBack) &&
       !RefusedFor(tried, rules::Reason::kSwitchoverInProgress))
     return tried.error().message;
@@ -154,12 +161,22 @@ Rebuild::Outlook Rebuild::Foresee(const ClusterView& cluster) const {
   return outlook;
 }
 
+// Each write of the record has the extender ask the members again.
+Result<Obstacles> Rebuild::Record(const ClusterView& cluster, const rules::Member& member,
+                                  api::Replacement replacement) {
+  replacement.asked = FormatMicroTime(WallNow());
+  const Status written = WriteRecord(cluster.Api(), *member.stateful_set, api::ReplacementJson(replacement));
+  if (!written) return written.error();
+  asked_ = true;
+  return AwaitingAnswers(member_);
+}
+
 // The eviction of a primary is refused while Ballast moves the role, and that is all that is wanted of it.
 Result<Obstacles> Rebuild::HandOver(const ClusterView& cluster, const rules::Member& primary) {
   constexpr Duration kStatusCatchesUp = 30s;
-  if (RefusedFor(TryEviction(cluster.Api(), *primary.pod), rules::Reason::kSwitchoverInProgress)) {
+  if (RefusedFor(cluster.Api().TryEviction(*primary.pod), rules::Reason::kSwitchoverInProgress)) {
     unmoved_since_.reset();
-    const Status asked = Evict(cluster.Api(), *primary.pod);
+    const Status asked = cluster.Api().Evict(*primary.pod);
     if (!asked && asked.error().Forbidden()) return asked.error();
   } else if (!unmoved_since_) {
     unmoved_since_ = MonoNow();
@@ -180,6 +197,16 @@ Result<Obstacles> Rebuild::Discard(const ClusterView& cluster, const Found& foun
   // A deleted claim stays for as long as a pod that has a node uses it.
   const bool in_use = member.pod && !member.pod->node.empty() && !member.pod->deleting;
   if (standing.empty() && !in_use) return Obstacles{fmt::format("the old claims of {} are being removed", member_)};
+  if (const Problem why = AnswersMayBeStale(cluster, ns_)) return Obstacles{*why};
+  // If another run has asked since, the answers to that are newer still.
+  if (asked_ && found.view.facts.group->status.answered_after != found.record->asked) return AwaitingAnswers(member_);
+  const bool fresh = std::exchange(asked_, false);
+  const Problem stays = DataMustStay(found.view.group, member);
+  if (std::exchange(unconfirmed_, false) && stays) {
+    if (const Status ended = WriteRecord(cluster.Api(), *member.stateful_set, nullptr); !ended) return ended.error();
+    gave_up_ = fmt::format("{}: {}", member_, *stays);
+    return Obstacles();
+  }
   if (member.primary) {
     Result<Obstacles> outcome = HandOver(cluster, member);
     // While it has all its claims, nothing has happened that a later run would have to finish.
@@ -188,8 +215,8 @@ Result<Obstacles> Rebuild::Discard(const ClusterView& cluster, const Found& foun
     }
     return outcome;
   }
-  if (const Problem why = DataMustStay(found.view.group, member)) return Obstacles{*why};
-  if (const Problem why = AnswersMayBeStale(cluster, ns_)) return Obstacles{*why};
+  if (stays) return Obstacles{*stays};
+  if (!fresh) return Record(cluster, member, *found.record);
 
   if (!found.record->etcd_id.empty()) {
     if (const Status renewed = RenewEtcdSeat(cluster.Api(), found.view, *found.record); !renewed)
@@ -239,12 +266,6 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
   const rules::Member& member = found->Member();
   if (found->record) {
     begun_ = true;
-    if (const Problem why =
-            std::exchange(unconfirmed_, false) ? DataMustStay(found->view.group, member) : std::nullopt) {
-      if (const Status ended = WriteRecord(cluster.Api(), *member.stateful_set, nullptr); !ended) return ended.error();
-      gave_up_ = fmt::format("{}: {}", member_, *why);
-      return Obstacles();
-    }
     const bool old_remains = std::ranges::any_of(found->record->claims, [&](const auto& old) {
       const auto claim = cluster.Find<kube::Claim>(ns_, old.first);
       return claim && claim->uid == old.second;
@@ -261,12 +282,9 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
   }
   api::Replacement replacement;
   if (const Problem why = Prepare(cluster, *found, replacement)) return Obstacles{fmt::format("{}: {}", member_, *why)};
-  if (const Status begun = WriteRecord(cluster.Api(), *member.stateful_set, api::ReplacementJson(replacement)); !begun)
-    return begun.error();
-  // That write makes the extender ask the members again, and nothing shows that it has if their answers are the same.
-  SleepFor(1s, {});
-  unconfirmed_ = true;
-  return Obstacles{fmt::format("the peers of {} are checked once more", member_)};
+  Result<Obstacles> begun = Record(cluster, member, std::move(replacement));
+  unconfirmed_ = asked_;
+  return begun;
 }
 
 Result<Obstacles> Rebuild::Run(Session& session, Duration timeout) {

@@ -38,6 +38,7 @@ class Rebuild {
   // Fills in what would be recorded, or says why nothing may be done.
   Problem Prepare(const ClusterView& cluster, const Found& found, api::Replacement& replacement) const;
   Result<Obstacles> Advance(const ClusterView& cluster, Session& session);
+  Result<Obstacles> Record(const ClusterView& cluster, const rules::Member& member, api::Replacement replacement);
   Result<Obstacles> HandOver(const ClusterView& cluster, const rules::Member& primary);
   Result<Obstacles> Discard(const ClusterView& cluster, const Found& found, Session& session);
   Result<Obstacles> AwaitReturn(const ClusterView& cluster, const Found& found, Session& session);
@@ -47,7 +48,8 @@ class Rebuild {
   std::string leaves_;
   std::optional<MonoTime> unmoved_since_;  // the primary, though nothing says that it is being moved
   bool begun_ = false;
-  bool unconfirmed_ = false;  // the record is new, and rests on answers from before it
+  bool asked_ = false;        // for fresh answers, which have yet to be judged
+  bool unconfirmed_ = false;  // the record is new, so answers that forbid it call it off
   bool finishing_ = false;
   Problem gave_up_;
 };

@@ -50,9 +50,7 @@ Problem NotReplaceable(const rules::Group& group, const rules::Member& member) {
     return fmt::format("it has the only copy of the data of group {}. Add a member first, or move the data yourself",
                        group.Key());
   const kube::StatefulSetPtr& set = member.stateful_set;
-  if (group.run_by_operator ||
-      (set &&
-       (!set->owner.empty() || set->labels.Get("app.kubernetes.io/managed-by").find("operator") != std::string::npos)))
+  if (group.run_by_operator || (set && (!set->owner.empty() || set->ManagedByOperator())))
     return "an operator runs it, and its claims are that operator's. Use the operator's way to replace a member";
   if (OwnClaims(member).empty())
     return fmt::format("no StatefulSet's volumeClaimTemplates would give it a new claim. {}", kByOtherMeans);

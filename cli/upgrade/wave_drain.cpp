@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cli/cluster/eviction.h"
 #include "common/base/parallel.h"
 
 namespace ballast::cli {
@@ -31,7 +30,7 @@ Result<std::vector<kube::PodPtr>> WaveDrain::EvictAll(const kube::Client& api, c
                                                       Obstacles& obstacles) {
   constexpr std::size_t kEvictionsAtOnce = 8;
   std::vector<Status> answers(pods.size());
-  InParallel(pods.size(), kEvictionsAtOnce, [&](std::size_t i) { answers[i] = Evict(api, *pods[i]); });
+  InParallel(pods.size(), kEvictionsAtOnce, [&](std::size_t i) { answers[i] = api.Evict(*pods[i]); });
   std::vector<kube::PodPtr> staying;
   for (std::size_t i = 0; i < pods.size(); ++i) {
     if (answers[i]) continue;

@@ -9,11 +9,8 @@ std::optional<Replacement> ReplacementOn(const kube::Object& set) {
   if (!text) return std::nullopt;
   const auto json = JsonDocument::Parse(*text);
   if (!json || !(*json)["member"].IsString()) return std::nullopt;
-  Replacement replacement{(*json)["member"].String(),
-                          (*json)["leaves"].String(),
-                          {},
-                          (*json)["etcdID"].String(),
-                          (*json)["peerURLs"].Strings()};
+  Replacement replacement{(*json)["member"].String(), (*json)["leaves"].String(),    {},
+                          (*json)["etcdID"].String(), (*json)["peerURLs"].Strings(), (*json)["asked"].String()};
   for (const auto& [name, uid] : (*json)["claims"].Fields()) replacement.claims.emplace(name, uid.Text());
   return replacement;
 }
@@ -23,7 +20,8 @@ std::string ReplacementJson(const Replacement& replacement) {
                {"leaves", replacement.leaves},
                {"claims", replacement.claims},
                {"etcdID", replacement.etcd_id},
-               {"peerURLs", replacement.peer_urls}});
+               {"peerURLs", replacement.peer_urls},
+               {"asked", replacement.asked}});
 }
 
 }  // namespace ballast::api

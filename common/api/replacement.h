@@ -19,6 +19,8 @@ struct Replacement {
   std::map<std::string, std::string> claims;  // the UIDs of its old ones, by name
   std::string etcd_id;                        // under which etcd must forget it; empty for another application
   std::vector<std::string> peer_urls;         // with which etcd must expect it back
+  // Changed to have the members asked again. The group's status.answeredAfter repeats it once they have been.
+  std::string asked;
 };
 
 // Nothing if the annotation is absent, or is not one that ReplacementJson wrote.

@@ -81,6 +81,7 @@ QuorumStatus ParseQuorumStatus(JsonView json) {
   }
   for (const JsonView need : json["needs"].Items()) status.needs.push_back(ParseNeed(need));
   status.answered_as = json["answeredAs"].String();
+  status.answered_after = json["answeredAfter"].String();
   status.observed_at = TimeOf(json["observedAt"]);
   return status;
 }
@@ -222,6 +223,7 @@ std::string StatusPatch(const kube::Object& object, const StatusChange& change) 
               {"members", EncodeList(quorum->members)},
               {"needs", EncodeList(quorum->needs)},
               {"answeredAs", OrNull(quorum->answered_as)},
+              {"answeredAfter", OrNull(quorum->answered_after)},
               {"noSwitchover", OrNull(quorum->no_switchover)},
               {"observedAt", FormatTime(quorum->observed_at)}};
   }

@@ -96,10 +96,11 @@ struct QuorumStatus {
   int max_per_domain = 0;
   std::string primary;
   std::vector<MemberStatus> members;
-  std::vector<Need> needs;    // the quorum comes first
-  std::string answered_as;    // the profile as which a member has once answered
-  std::string no_switchover;  // why Ballast cannot move the primary
-  WallTime observed_at;       // when the members and the needs were last found to have changed
+  std::vector<Need> needs;     // the quorum comes first
+  std::string answered_as;     // the profile as which a member has once answered
+  std::string answered_after;  // the Replacement::asked that was known before the members were last asked
+  std::string no_switchover;   // why Ballast cannot move the primary
+  WallTime observed_at;        // when the members and the needs were last found to have changed
 
   bool operator==(const QuorumStatus&) const = default;
 };

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "common/base/clock.h"
+#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -215,6 +216,14 @@ Result<JsonDocument> Client::Write(const char* method, const ObjectRef& target, 
 
 Result<JsonDocument> Client::Post(const ObjectRef& target, std::string body) const {
   return Write("POST", target, std::move(body), "application/json");
+}
+
+Status Client::PostEviction(const Object& pod, std::string_view query) const {
+  Json eviction{{"apiVersion", "policy/v1"}, {"kind", "Eviction"}, {"metadata", {{"name", pod.name}}}};
+  if (!pod.uid.empty()) eviction["deleteOptions"]["preconditions"]["uid"] = pod.uid;
+  const Status evicted =
+      Write("POST", {kPods, pod.ns, pod.name, "eviction"}, Dump(eviction), "application/json", query);
+  return !evicted && evicted.error().NotFound() ? Status() : evicted;
 }
 
 Result<JsonDocument> Client::Put(const ObjectRef& target, std::string body) const {

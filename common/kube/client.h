@@ -11,6 +11,7 @@
 #include "common/base/time.h"
 #include "common/http/client.h"
 #include "common/kube/config.h"
+#include "common/kube/object.h"
 #include "common/kube/resource.h"
 
 namespace ballast::kube {
@@ -70,6 +71,10 @@ class Client {
   Result<JsonDocument> Patch(const ObjectRef& target, std::string patch, PatchType type = PatchType::kMerge) const;
   // `options` is a DeleteOptions. Without a name, deletes the collection.
   Status Delete(const ObjectRef& target, std::string options = {}) const;
+  // With a UID, a later pod of that name gives a conflict. A pod that has gone counts as evicted.
+  Status Evict(const Object& pod) const { return PostEviction(pod, ""); }
+  // As a dry run.
+  Status TryEviction(const Object& pod) const { return PostEviction(pod, "&dryRun=All"); }
 
   // Any other call. Returns the body of a 2xx reply.
   Result<std::string> Send(http::Call call) const;
@@ -93,6 +98,7 @@ class Client {
   Result<http::Response> Exchange(http::Call call, const std::function<bool(std::string_view)>& receive) const;
   Result<JsonDocument> Write(const char* method, const ObjectRef& target, std::string body, const char* content_type,
                              std::string_view query = {}) const;
+  Status PostEviction(const Object& pod, std::string_view query) const;
 
   Transport transport_;
   std::shared_ptr<Credentials> credentials_;

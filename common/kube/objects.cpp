@@ -101,6 +101,12 @@ std::optional<int> Pod::Ordinal() const {
   return number && *number >= 0 && *number <= INT32_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
+std::string_view Pod::Workload() const {
+  const std::string_view owner = owner_name.View();
+  const std::string hash = "-" + std::string(labels.Get("pod-template-hash"));
+  return owner.ends_with(hash) ? owner.substr(0, owner.size() - hash.size()) : owner;
+}
+
 bool Pod::BelongsTo(std::string_view stateful_set) const {
   if (!owner_kind.View().empty()) return owner_kind == "StatefulSet" && owner_name == stateful_set;
   const std::size_t dash = name.rfind('-');

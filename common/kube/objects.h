@@ -59,6 +59,9 @@ struct Pod : Object {
   std::optional<int> Ordinal() const;
   // Whether that StatefulSet controls it, or would adopt it by its name.
   bool BelongsTo(std::string_view stateful_set) const;
+  // Its controller's name, with a ReplicaSet's Deployment in the ReplicaSet's place.
+  std::string_view Workload() const;
+  bool IsEphemeral(const std::string& claim) const { return has_ephemeral_volume && claim.starts_with(name + "-"); }
   bool AwaitsNode() const { return node.empty() && !deleting && phase == Phase::kPending; }
 };
 
@@ -107,6 +110,9 @@ struct StatefulSet : Object {
     return Outdates(pod) && pod.Ordinal().value_or(0) - first_ordinal < held_back;
   }
   bool Runs(std::string_view image) const;
+  bool ManagedByOperator() const {
+    return labels.Get("app.kubernetes.io/managed-by").find("operator") != std::string_view::npos;
+  }
 };
 
 struct Budget : Object {

@@ -4,6 +4,8 @@
 
 #include <exception>
 
+#include "common/api/replacement.h"
+
 namespace ballast::profiles {
 namespace {
 
@@ -32,6 +34,9 @@ ReportPtr AskMembers(const Facts& facts, const Members& members) {
     report.unknown = std::move(failure);
   if (report.heard || (facts.report && facts.report->answered_as == facts.profile->name))
     report.answered_as = facts.profile->name;
+  for (const kube::StatefulSetPtr& set : facts.sets) {
+    if (const auto replacement = api::ReplacementOn(*set)) report.answered_after = replacement->asked;
+  }
   for (auto& [uid, member] : report.members) {
     const MemberReport* last = facts.report ? facts.report->Of(uid) : nullptr;
     if (last != nullptr) member.healthy_since = last->problem ? facts.now : last->healthy_since;

@@ -54,6 +54,7 @@ struct ListedMember {
 struct Report {
   bool heard = false;                           // as this application, in this probe
   std::string answered_as;                      // the profile, if this probe or an earlier one was heard
+  std::string answered_after;                   // the api::Replacement::asked that was known when this probe began
   Problem unknown;                              // why the answers say nothing about the group, and how to mend that
   std::map<std::string, MemberReport> members;  // by pod UID
   std::optional<std::vector<ListedMember>> member_list;

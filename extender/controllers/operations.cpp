@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/groups/assess.h"
@@ -40,12 +39,8 @@ bool ChangesRecords(const rules::OperationPlan& plan, const api::ReplicaGroup& s
 }
 
 Status RequestEviction(const kube::Client& api, const std::string& ns, const api::Hold& pod) {
-  const Status evicted = api.Post({kube::kPods, ns, pod.pod, "eviction"},
-                                  Dump({{"apiVersion", "policy/v1"},
-                                        {"kind", "Eviction"},
-                                        {"metadata", {{"name", pod.pod}}},
-                                        {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}}));
-  if (evicted || evicted.error().NotFound()) return {};
+  const Status evicted = api.Evict({ns, pod.pod, pod.uid});
+  if (evicted) return {};
   Error error = evicted.error();
   if (error.Forbidden() && error.message.find("cannot create") != std::string::npos)
     error.message =

@@ -46,10 +46,11 @@ Result<std::vector<api::Hold>> HoldsToKeep(const kube::Client& api, const rules:
   return gate::HoldsToKeep(group, [&](const api::Hold& hold) { return exists[&hold - group.holds.data()]; });
 }
 
-// For whoever wonders why a member is judged as it is.
+// For whoever wonders why a member is judged as it is, and on how recent a word.
 void AddAnswers(const profiles::Report& report, api::QuorumStatus& status) {
   constexpr std::size_t kLongestAnswer = 600;
   std::size_t room = 32 << 10;
+  status.answered_after = report.answered_after;
   for (api::MemberStatus& shown : status.members) {
     const profiles::MemberReport* answer = report.Of(shown.uid);
     for (const std::string& line : answer != nullptr ? answer->answers : std::vector<std::string>()) {

@@ -26,8 +26,7 @@ struct Roll {
 Problem RolledByAnother(const Group& group, const Member& member) {
   const kube::StatefulSet& set = *member.stateful_set;
   if (!set.owner.empty()) return "belongs to " + set.owner;
-  const std::string_view manager = set.labels.Get("app.kubernetes.io/managed-by");
-  if (group.run_by_operator || manager.find("operator") != std::string_view::npos) return "is run by an operator";
+  if (group.run_by_operator || set.ManagedByOperator()) return "is run by an operator";
   if (set.labels.Has("rollout-group")) return "has the label rollout-group of Grafana's rollout-operator";
   if (!set.on_delete) return "rolls by itself, since its updateStrategy is not OnDelete";
   return std::nullopt;

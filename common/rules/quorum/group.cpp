@@ -12,13 +12,9 @@ int KnownVoters(const Reading& reading) {
       reading.members, [](const Member& member) { return member.votes && member.health != Health::kSettingUp; }));
 }
 
-// The ReplicaSets of one Deployment are one workload.
 std::string_view WorkloadOf(const Member& member) {
   if (member.stateful_set) return member.stateful_set->name;
-  if (!member.pod || member.pod->owner_name.View().empty()) return member.name;
-  const std::string_view owner = member.pod->owner_name.View();
-  const std::string hash = "-" + std::string(member.pod->labels.Get("pod-template-hash"));
-  return owner.ends_with(hash) ? owner.substr(0, owner.size() - hash.size()) : owner;
+  return member.pod && !member.pod->owner_name.View().empty() ? member.pod->Workload() : member.name;
 }
 
 }  // namespace

@@ -288,6 +288,7 @@ spec:
                     needed: {type: integer, description: How many of them must be serving.}
                     message: {type: string, description: Why it is needed.}
               answeredAs: {type: string, description: The profile as which a member has answered. From then on the answers decide.}
+              answeredAfter: {type: string, description: "While `kubectl ballast replace` runs, its last request for fresh answers that the members have been asked since."}
               observedAt: {type: string, format: date-time, description: When the members or the needs were last found to have changed.}
               holds:
                 description: Approvals whose effect may not be visible yet. They count against the group until it is, or they expire.

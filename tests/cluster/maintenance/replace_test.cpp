@@ -7,6 +7,7 @@
 #include "common/api/replacement.h"
 #include "common/base/clock.h"
 #include "tests/cluster/maintenance/maintenance_test.h"
+#include "tests/lab/api_proxy.h"
 #include "tests/lab/provisioner.h"
 
 namespace ballast::lab {
@@ -137,6 +138,30 @@ TEST_F(ReplacingMembers, AnEtcdMemberMovesToAnotherZoneThoughEachStepIsInterrupt
   std::cout << fmt::format("{} writes acknowledged, {} failed\n", acknowledged.size(), failed);
   ASSERT_FALSE(acknowledged.empty());
   for (const std::string& key : acknowledged) ASSERT_THAT(stored, HasSubstr('"' + key + '"'));
+}
+
+TEST_F(ReplacingMembers, ARunThatIsTakenUpAgainDeletesNothingOnAnswersFromBeforeIt) {
+  ApiProxy proxy(TheCluster());
+  extender->Stop();
+  StartExtender({.kubeconfig = proxy.Kubeconfig()});
+  const std::string member = StartEtcd();
+  const std::string old_claim = ClaimUid(member);
+  Annotate(kube::kStatefulSets, "db", std::string(api::kReplacingAnnotation),
+           api::ReplacementJson({.member = member, .claims = {{"data-" + member, old_claim}}, .asked = "earlier"}));
+  Await("the answers that the earlier run asked for",
+        [&] { return Get(kube::kReplicaGroups, "db")["status"]["answeredAfter"].Text() == "earlier"; });
+
+  // The extender answers its webhooks, and does not hear that it is asked again.
+  proxy.StallWatches("statefulsets");
+  const CommandOutput unheard = RunPlugin(TheCluster(), {"replace", "-n", ns, member, "--yes", "--timeout=3s"});
+  EXPECT_EQ(unheard.exit_code, 3);
+  EXPECT_THAT(unheard.errors, HasSubstr("checked once more"));
+  EXPECT_EQ(ClaimUid(member), old_claim);
+  EXPECT_FALSE(Get(kube::kClaims, "data-" + member)["metadata"]["deletionTimestamp"]);
+
+  proxy.ReleaseWatches("statefulsets");
+  InterruptAt(TheCluster(), {"replace", "-n", ns, member, "--yes"}, "deleted the claim");
+  extender->Stop();
 }
 
 TEST_F(ReplacingMembers, AnEtcdLeaderHandsOverFirstAndNothingGoesWithoutASpareVolumeOrBallast) {

@@ -167,10 +167,10 @@ TEST_F(PlacementRaceTest, ShortlistsKeepTheCapAndSpareAPodWithPreferences) {
   StartExtender({.flags = {"--shortlist=1"}});
   Apply(GroupYaml("asked", "className: spread, replicas: 3"));
   AwaitGroup("asked");
-  Apply(PodYaml("plain", {.app = "asked"}));
+  Apply(PodYaml("plain", {.app = "asked", .spec = "schedulerName: nobody"}));
   EXPECT_THAT(Filter("plain"), testing::SizeIs(1));
   Delete(kube::kPods, "plain");
-  Apply(PodYaml("choosy", {.app = "asked", .spec = Prefers("b")}));
+  Apply(PodYaml("choosy", {.app = "asked", .spec = Prefers("b") + ", schedulerName: nobody"}));
   Await("every legal node", [&] { return Filter("choosy").size() == 3; });
 
   for (const char* name : {"one", "two", "three"}) {

@@ -18,7 +18,7 @@ constexpr std::array kKinds{kube::kReplicaGroups, kube::kSchedulingClasses, kApp
 
 // The schemas of each revision, from 1 up. Add lines, and change none that has been released.
 constexpr std::array kDigests{
-    "b3e251abbf33ae1e",
+    "4a1becb91f9f162f",
 };
 
 std::string DigestOfSchemas() {

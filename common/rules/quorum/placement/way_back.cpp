@@ -51,9 +51,7 @@ Member Successor(const Member& member) {
   Member next = member;
   next.pod = std::make_shared<const kube::Pod>(std::move(pod));
   next.node = nullptr;
-  std::erase_if(next.claims, [&](const std::string& claim) {
-    return claim.starts_with(member.pod->name + "-") && member.pod->has_ephemeral_volume;
-  });
+  std::erase_if(next.claims, [&](const std::string& claim) { return member.pod->IsEphemeral(claim); });
   return next;
 }
 
