@@ -91,7 +91,8 @@ class Hearing {
     if (disruption_.kind == Kind::kScaleDown)
       noted.override = rules::ReadOverride(*disruption_.scaled, nullptr, now_, "StatefulSet");
     if (disruption_.kind != Kind::kPreemption && !noted.override.active && !noted.override.ignored)
-      noted.override = rules::ReadOverride(*member.pod, member.node.get(), now_);
+      noted.override =
+          rules::ReadOverride(*member.pod, member.node.get(), now_, member.pod == disruption_.absent ? "PVC" : "pod");
     return true;
   }
 

@@ -31,6 +31,8 @@ struct Disruption {
   bool dry_run = false;
   kube::StatefulSetPtr scaled;  // for a scale-down: the StatefulSet as it is to become
   std::string claim;            // for the delete of a claim, which `pods` use
+  // For the delete of a claim whose member has no pod. It stands in for that, and has the claim's annotations.
+  kube::PodPtr absent;
 };
 
 // What one group has against the loss of one pod.

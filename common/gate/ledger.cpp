@@ -25,7 +25,9 @@ std::vector<kube::PodPtr> PodsOf(const groups::Snapshot& cluster, const Request&
     return pods;
   }
   for (const PodRef& ref : request.pods) {
-    if (kube::PodPtr pod = cluster.Pod(ref.ns, ref.name); pod && ref.Names(*pod)) pods.push_back(std::move(pod));
+    kube::PodPtr pod = cluster.Pod(ref.ns, ref.name);
+    if (request.absent && (!pod || pod->phase == kube::Pod::Phase::kFinished)) pod = request.absent;
+    if (pod && ref.Names(*pod)) pods.push_back(std::move(pod));
   }
   return pods;
 }
@@ -259,7 +261,7 @@ Request ToJudge(const Disruption& disruption, Verdict& verdict) {
             verdict = Judge(disruption, groups,
                             one_pod ? ContextOf(cluster, disruption.pods.at(0).ns) : EvictionContext(), cluster.Now());
           },
-          disruption.scaled};
+          disruption.scaled, disruption.absent};
 }
 
 Status DecideAndHold(Ledger& ledger, const groups::Snapshot& cache, std::span<const Request* const> batch) {

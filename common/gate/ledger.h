@@ -52,6 +52,7 @@ struct Request {
   // first on the cache, and again after a conflict, so only its last call counts.
   std::function<void(const groups::Snapshot& cluster, std::span<rules::Group> groups)> decide;
   kube::StatefulSetPtr all_of;  // if set, its pods take the place of `pods`
+  kube::PodPtr absent;          // if set, it takes the place of one that is gone or has finished
 };
 
 // The result must not outlive the snapshot.

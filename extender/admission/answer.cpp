@@ -10,6 +10,11 @@ namespace {
 using Kind = gate::Disruption::Kind;
 
 std::string Explain(const gate::Disruption& disruption, const kube::Pod& pod, const gate::GroupRefusal& standing) {
+  if (disruption.absent) {
+    return fmt::format("{} holds the data of {}, which has no pod now, and {}. To override Ballast, {}. Reason: {}",
+                       disruption.claim, pod.name, standing.refusal.message, standing.override.Advice("the PVC"),
+                       Name(standing.refusal.reason));
+  }
   if (disruption.kind != Kind::kScaleDown) {
     return (disruption.claim.empty() ? "" : fmt::format("{} holds a member's data, and ", disruption.claim)) +
            rules::ExplainEviction(pod, standing.refusal, standing.override);

@@ -7,6 +7,7 @@
 #include "common/gate/exemptions.h"
 #include "common/groups/live_snapshot.h"
 #include "common/groups/workloads.h"
+#include "common/rules/resize/defaults.h"
 #include "extender/admission/answer.h"
 #include "extender/admission/deployments.h"
 #include "extender/admission/guards.h"
@@ -90,6 +91,24 @@ bool Restarts(const Review& review) {
   });
 }
 
+// The pod that a StatefulSet has yet to make for the claim, as one that has already left. Null if none wants to.
+kube::PodPtr AbsentUserOf(const View& view, const kube::Claim& claim) {
+  for (const std::string& name : resize::PossibleSets(claim.name)) {
+    const kube::StatefulSetPtr set = view.Set(claim.ns, name);
+    if (!set || !resize::IsClaimOf(*set, claim) || resize::IsLeftBy(*set, claim)) continue;
+    kube::Pod pod{{.ns = claim.ns,
+                   .name = name + claim.name.substr(claim.name.rfind('-')),
+                   .labels = set->pod_labels,
+                   .annotations = claim.annotations,
+                   .deleting = true}};
+    pod.owner_kind = kube::kStatefulSets.kind;
+    pod.owner_name = name;
+    pod.claims = {claim.name};
+    return std::make_shared<const kube::Pod>(std::move(pod));
+  }
+  return nullptr;
+}
+
 Admission AdmitClaimDelete(const GuardContext& context, const Review& review) {
   const kube::Claim claim = kube::ParseClaim(review.old_object);
   if (claim.deleting || gate::CleansUp(review.user)) return {};
@@ -99,12 +118,16 @@ Admission AdmitClaimDelete(const GuardContext& context, const Review& review) {
   for (const kube::PodPtr& pod : context.view.All<kube::Pod>(review.ns)) {
     // A claim that has never had a volume holds nothing.
     if (std::ranges::count(pod->claims, claim.name) == 0 || (pod->node.empty() && claim.volume.empty()) ||
-        KeysOfGroupsWith(context, pod, review.deadline).empty())
+        pod->phase == kube::Pod::Phase::kFinished || KeysOfGroupsWith(context, pod, review.deadline).empty())
       continue;
     disruption.pods.push_back({pod->ns, pod->name});
     member = pod;
   }
-  if (!member) return {};
+  if (!member) {
+    member = disruption.absent = claim.volume.empty() ? nullptr : AbsentUserOf(context.view, claim);
+    if (!member || KeysOfGroupsWith(context, member, review.deadline).empty()) return {};
+    disruption.pods = {{member->ns, member->name}};
+  }
   const gate::Verdict verdict = DecideRemoval(context, disruption, *member, review.deadline);
   Admission admission = Answer(disruption, *member, verdict);
   if (!review.dry_run) context.reporter.Judged(Action::kDelete, *member, verdict, admission.message);

@@ -27,6 +27,33 @@ TEST_F(ClaimTest, TheOnlyCopyStaysWhileItsWorkloadExists) {
   EXPECT_THAT(TryDeleteClaim("db-0"), IsAllowed());
 }
 
+TEST_F(ClaimTest, ThatOfAMemberWithNoPodStaysUntilAnotherHasASoundCopy) {
+  StartDb({.storage_class = "zonal"});
+  // The API server takes no pod whose PriorityClass is missing.
+  Patch(
+      kube::kStatefulSets, "db",
+      "spec: {updateStrategy: {type: OnDelete, rollingUpdate: null}, template: {spec: {priorityClassName: missing}}}");
+  Await("the controller to see that", [&] {
+    const JsonDocument set = Get(kube::kStatefulSets, "db");
+    return set["status"]["observedGeneration"].Int() == set["metadata"]["generation"].Int();
+  });
+  ASSERT_THAT(TryDelete("db-2"), IsAllowed());
+  Await("db-2 to go", [&] { return Uid("db-2").empty(); });
+  const auto try_deleting = [&] { return Api().Delete(Named(kube::kClaims, "data-db-2"), R"({"dryRun":["All"]})"); };
+  EXPECT_THAT(try_deleting(), IsAllowed());
+
+  SetReady("db-0", "false");
+  SetReady("db-1", "false");
+  Await("the refusal", [&] { return IsRefusedWith("annotate the PVC").Matches(try_deleting()); });
+  Annotate(kube::kClaims, "data-db-2", std::string(api::kOverrideAnnotation), FormatTime(WallNow() + 1h));
+  EXPECT_THAT(try_deleting(), IsAllowed());
+  Annotate(kube::kClaims, "data-db-2", std::string(api::kOverrideAnnotation), "");
+  EXPECT_THAT(TryDeleteClaim("db-2"), IsRefusedFor("LastCopy"));
+
+  ASSERT_THAT(TryScale(0), IsAllowed());
+  EXPECT_THAT(TryDeleteClaim("db-2"), IsAllowed());
+}
+
 TEST_F(ClaimTest, AMemberWhoseClaimWasDeletedIsReportedAndKeepsTheOnlyCopy) {
   StartDb({.replicas = 1, .storage_class = "zonal"});
   Kubectl({"label", "namespace", ns, "ballast.dev/enabled-"});
