@@ -22,7 +22,7 @@ inline constexpr std::string_view kPauseAnnotation = "ballast.dev/pause-switchov
 inline constexpr std::string_view kAppliedClassAnnotation = "ballast.dev/applied-class";
 inline constexpr std::string_view kAwaitedClassAnnotation = "ballast.dev/awaited-class";  // it did not exist yet
 inline constexpr std::string_view kWakeAnnotation = "ballast.dev/retry-scheduling";
-// On a member whose deletes are refused. The chart's webhook for those fails closed.
+// On a member whose deletes are refused, and on its claims. The chart's webhooks for those fail closed.
 inline constexpr std::string_view kGuardedAnnotation = "ballast.dev/guarded";
 inline constexpr std::string_view kRetryDeleteAnnotation = "ballast.dev/retry-delete";
 // Those of the autoscalers' annotations that Ballast has set, with commas between.

@@ -90,9 +90,9 @@ class Hearing {
     // The annotation is a person's word, and gives the scheduler no leave.
     if (disruption_.kind == Kind::kScaleDown)
       noted.override = rules::ReadOverride(*disruption_.scaled, nullptr, now_, "StatefulSet");
+    if (disruption_.claim) noted.override = rules::ReadOverride(*disruption_.claim, nullptr, now_, "PVC");
     if (disruption_.kind != Kind::kPreemption && !noted.override.active && !noted.override.ignored)
-      noted.override =
-          rules::ReadOverride(*member.pod, member.node.get(), now_, member.pod == disruption_.absent ? "PVC" : "pod");
+      noted.override = rules::ReadOverride(*member.pod, member.node.get(), now_);
     return true;
   }
 

@@ -30,9 +30,8 @@ struct Disruption {
   std::vector<PodRef> pods;  // for a scale-down, any one of the StatefulSet's
   bool dry_run = false;
   kube::StatefulSetPtr scaled;  // for a scale-down: the StatefulSet as it is to become
-  std::string claim;            // for the delete of a claim, which `pods` use
-  // For the delete of a claim whose member has no pod. It stands in for that, and has the claim's annotations.
-  kube::PodPtr absent;
+  kube::ObjectPtr claim;        // for the delete of a claim, which `pods` use
+  kube::PodPtr absent;          // for that of a member that has no pod: one that stands in
 };
 
 // What one group has against the loss of one pod.

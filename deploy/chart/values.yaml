@@ -92,7 +92,8 @@ webhooks:
   # The drain gate. With Ignore, drains go unchecked while Ballast is down.
   eviction: {enabled: true, failurePolicy: Fail, timeoutSeconds: 10}
   # Deletes of pods and claims, restarts, rollouts and scale-downs. A hung Ballast holds one up for this timeout at most.
-  # Whatever the failurePolicy, the delete of a Ready member is refused while Ballast does not answer.
+  # Whatever the failurePolicy, the delete or restart of a Ready member, and the delete of a member's claim, are
+  # refused while Ballast does not answer.
   delete: {enabled: true, failurePolicy: Ignore, timeoutSeconds: 3}
   scale: {enabled: true, failurePolicy: Ignore, timeoutSeconds: 3}
   # Starts a new claim at the size of its siblings or its initial-resize-group-by group, and keeps a grown claim's size

@@ -10,17 +10,12 @@ namespace {
 using Kind = gate::Disruption::Kind;
 
 std::string Explain(const gate::Disruption& disruption, const kube::Pod& pod, const gate::GroupRefusal& standing) {
-  if (disruption.absent) {
-    return fmt::format("{} holds the data of {}, which has no pod now, and {}. To override Ballast, {}. Reason: {}",
-                       disruption.claim, pod.name, standing.refusal.message, standing.override.Advice("the PVC"),
-                       Name(standing.refusal.reason));
-  }
-  if (disruption.kind != Kind::kScaleDown) {
-    return (disruption.claim.empty() ? "" : fmt::format("{} holds a member's data, and ", disruption.claim)) +
-           rules::ExplainEviction(pod, standing.refusal, standing.override);
-  }
-  return fmt::format("{} cannot be scaled to {} now: {}. To override Ballast, {}. Reason: {}", disruption.scaled->name,
-                     disruption.scaled->replicas, standing.refusal.message, standing.override.Advice("the StatefulSet"),
+  if (!disruption.claim && !disruption.scaled) return rules::ExplainEviction(pod, standing.refusal, standing.override);
+  const std::string what =
+      disruption.claim ? fmt::format("{} holds the data of {}, and cannot be deleted", disruption.claim->name, pod.name)
+                       : fmt::format("{} cannot be scaled to {}", disruption.scaled->name, disruption.scaled->replicas);
+  return fmt::format("{} now: {}. To override Ballast, {}. Reason: {}", what, standing.refusal.message,
+                     standing.override.Advice(disruption.claim ? "the PVC" : "the StatefulSet"),
                      Name(standing.refusal.reason));
 }
 
@@ -51,8 +46,9 @@ gate::Verdict CannotCheck(const groups::Snapshot& cache, const gate::Disruption&
   gate::GroupRefusal unknown{
       .refusal = {rules::Reason::kStateUnknown, "Ballast cannot check its quorum: " + error.message},
       .only_warns = !evicts,
-      .override = disruption.scaled ? rules::ReadOverride(*disruption.scaled, nullptr, cache.Now(), "StatefulSet")
-                                    : rules::ReadOverride(pod, cache.Node(pod.node).get(), cache.Now())};
+      .override = disruption.scaled  ? rules::ReadOverride(*disruption.scaled, nullptr, cache.Now(), "StatefulSet")
+                  : disruption.claim ? rules::ReadOverride(*disruption.claim, nullptr, cache.Now(), "PVC")
+                                     : rules::ReadOverride(pod, cache.Node(pod.node).get(), cache.Now())};
   for (const api::GroupPtr& group : cache.GroupsSelecting(pod.ns, pod.labels)) {
     if (!groups::IsMember(cache.Profiles(), *group, pod)) continue;
     const api::QuorumSettings quorum = cache.QuorumOf(*group);

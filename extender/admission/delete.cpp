@@ -60,7 +60,7 @@ gate::Verdict DecideRemoval(const GuardContext& context, const gate::Disruption&
   Result<gate::Verdict> verdict = context.approvals.Decide(disruption, deadline);
   // The pod itself shows this much, even when nothing else can be read.
   const bool deletes = disruption.kind != gate::Disruption::Kind::kScaleDown;
-  const bool down = disruption.claim.empty() && (!pod.ready || pod.marked_for_disruption);
+  const bool down = !disruption.claim && (!pod.ready || pod.marked_for_disruption);
   if (!verdict && deletes && (down || gate::IsBeingTakenDown(context.view, pod))) return {};
   if (!verdict) return CannotCheck(context.view, disruption, pod, verdict.error());
   if (verdict->refusals.empty() || !deletes) return *verdict;
@@ -99,7 +99,6 @@ kube::PodPtr AbsentUserOf(const View& view, const kube::Claim& claim) {
     kube::Pod pod{{.ns = claim.ns,
                    .name = name + claim.name.substr(claim.name.rfind('-')),
                    .labels = set->pod_labels,
-                   .annotations = claim.annotations,
                    .deleting = true}};
     pod.owner_kind = kube::kStatefulSets.kind;
     pod.owner_name = name;
@@ -112,8 +111,9 @@ kube::PodPtr AbsentUserOf(const View& view, const kube::Claim& claim) {
 Admission AdmitClaimDelete(const GuardContext& context, const Review& review) {
   const kube::Claim claim = kube::ParseClaim(review.old_object);
   if (claim.deleting || gate::CleansUp(review.user)) return {};
-  gate::Disruption disruption{
-      .kind = gate::Disruption::Kind::kClaimDelete, .dry_run = review.dry_run, .claim = claim.name};
+  gate::Disruption disruption{.kind = gate::Disruption::Kind::kClaimDelete,
+                              .dry_run = review.dry_run,
+                              .claim = std::make_shared<const kube::Claim>(claim)};
   kube::PodPtr member;
   for (const kube::PodPtr& pod : context.view.All<kube::Pod>(review.ns)) {
     // A claim that has never had a volume holds nothing.
@@ -135,9 +135,13 @@ Admission AdmitClaimDelete(const GuardContext& context, const Review& review) {
 }
 
 Admission BeforeLoading(const Review& review) {
-  const kube::Pod pod = kube::ParsePod(review.old_object);
-  const bool waits = pod.annotations.Has(api::kGuardedAnnotation) && pod.ready && !pod.marked_for_disruption &&
-                     !pod.annotations.Has(api::kOverrideAnnotation) && !gate::IsExempt(review.user, pod);
+  const kube::Object object = kube::ParseAnnotated(review.old_object);
+  bool waits = object.annotations.Has(api::kGuardedAnnotation) && !object.annotations.Has(api::kOverrideAnnotation) &&
+               !object.deleting && !gate::CleansUp(review.user);
+  if (review.resource != kube::kClaims.plural) {
+    const kube::Pod pod = kube::ParsePod(review.old_object);
+    waits = waits && pod.ready && !pod.marked_for_disruption && !gate::IsExempt(review.user, pod);
+  }
   return waits ? Admission::Refuse(kTryAgain, "Ballast has not read the cluster yet, so try again") : Admission();
 }
 
@@ -159,13 +163,12 @@ Admission WarnOfGroups(const View& view, const std::string& class_name) {
 }  // namespace
 
 Admission AdmitDelete(const GuardContext& context, const Review& review) {
-  // Until the cluster has been read this replica is as good as down, and answers as its webhooks then would.
-  if (!context.view.Cached().Loaded())
-    return review.resource == kube::kPods.plural ? BeforeLoading(review) : Admission();
-  if (review.resource == kube::kSchedulingClasses.plural) return WarnOfGroups(context.view, review.name);
-  if (review.resource == kube::kClaims.plural) return AdmitClaimDelete(context, review);
   const bool updates = review.operation == Operation::kUpdate;
   if (updates && !Restarts(review)) return {};
+  // Until the cluster has been read this replica is as good as down, and answers as its webhooks then would.
+  if (!context.view.Cached().Loaded()) return BeforeLoading(review);
+  if (review.resource == kube::kSchedulingClasses.plural) return WarnOfGroups(context.view, review.name);
+  if (review.resource == kube::kClaims.plural) return AdmitClaimDelete(context, review);
   kube::Pod parsed = context.view.Profiles().ParsePod(review.old_object);
   parsed.ns = review.ns;
   const auto pod = std::make_shared<const kube::Pod>(std::move(parsed));

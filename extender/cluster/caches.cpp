@@ -22,7 +22,7 @@ Caches::Caches(const kube::Client& api, const profiles::Registry& registry)
       pods_by_node(pods.AddIndex([](const kube::Pod& pod) { return std::vector{pod.node}; })),
       essential_{&groups, &classes, &namespaces, &nodes, &pods, &sets, &claims, &volumes, &budgets},
       all_(essential_) {
-  for (kube::Store* cache : std::initializer_list<kube::Store*>{&groups, &pods, &sets, &budgets})
+  for (kube::Store* cache : std::initializer_list<kube::Store*>{&groups, &pods, &sets, &claims, &budgets})
     cache->IndexByNamespace();
   all_.insert(all_.end(), {&cozystack_classes, &eviction_hooks, &application_profiles});
   std::ranges::copy(autoscalers.Stores(), std::back_inserter(all_));

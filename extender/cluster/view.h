@@ -24,7 +24,7 @@ class View final : public groups::Snapshot {
   View(Caches& caches, const profiles::Registry& registry);
 
   kube::ObjectPtr Get(const kube::Resource& kind, const std::string& ns, const std::string& name) const override;
-  // Groups, pods, StatefulSets and budgets have an index by namespace.
+  // Groups, pods, StatefulSets, claims and budgets have an index by namespace.
   groups::Objects List(const kube::Resource& kind, const std::string& ns) const override;
   WallTime Now() const override { return WallNow(); }
   std::vector<api::GroupPtr> GroupsSelecting(const std::string& ns, const kube::Labels& pod_labels) const override;

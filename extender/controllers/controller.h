@@ -64,7 +64,7 @@ std::unique_ptr<Controller> MakeDiscovery(const Controller::Context& context);
 std::unique_ptr<Controller> MakeProfileController(const Controller::Context& context);
 // Keeps the autoscalers' annotations on members as gate::SignalChanges wants them.
 std::unique_ptr<Controller> MakeSignalController(const Controller::Context& context);
-// Keeps api::kGuardedAnnotation on exactly the members whose groups refuse deletes.
+// Keeps api::kGuardedAnnotation on exactly the members whose groups refuse deletes, and on their claims.
 std::unique_ptr<Controller> MakeGuardMarkController(const Controller::Context& context);
 
 // Copies each StatefulSet's volume settings to its claims, as resize::Inherit wants them. The claims of a set that has

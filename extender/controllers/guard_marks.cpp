@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "common/api/names.h"
 #include "common/groups/gather.h"
@@ -26,15 +27,33 @@ class GuardMarkController final : public Controller {
     });
   }
 
+  // By the status, which also lists the members that have no pod. True for those whose member is healthy.
+  std::map<std::string, bool> GuardedClaims(const std::string& ns) const {
+    std::map<std::string, bool> claims;
+    for (const api::GroupPtr& group : view_.All<api::ReplicaGroup>(ns)) {
+      if (view_.QuorumOf(*group).OnDelete() != api::Deletes::kRefuse) continue;
+      for (const api::MemberStatus& member : group->status.members) {
+        for (const std::string& claim : member.claims) claims[claim] |= member.healthy;
+      }
+    }
+    return claims;
+  }
+
   WorkQueue::Outcome Reconcile(const std::string& ns) override {
     Status outcome;
-    for (const kube::PodPtr& pod : view_.All<kube::Pod>(ns)) {
-      const bool marked = pod->annotations.Has(api::kGuardedAnnotation);
-      // The mark matters only on a Ready pod, and a write before then would compete with its placement.
-      if (pod->deleting || (!marked && !pod->ready) || marked == Guarded(*pod)) continue;
-      const auto mark = marked ? std::nullopt : std::optional<std::string>("true");
-      const Status patched = Annotate(kube::kPods, *pod, {{std::string(api::kGuardedAnnotation), mark}});
+    // A write before the member has started would compete with its placement, and with the binding of its claims.
+    const auto keep = [&](const kube::Resource& kind, const kube::Object& object, bool guarded, bool started) {
+      const bool marked = object.annotations.Has(api::kGuardedAnnotation);
+      if (object.deleting || marked == guarded || (guarded && !started)) return;
+      const auto mark = guarded ? std::optional<std::string>("true") : std::nullopt;
+      const Status patched = Annotate(kind, object, {{std::string(api::kGuardedAnnotation), mark}});
       if (!patched && !patched.error().NotFound()) outcome = patched;
+    };
+    for (const kube::PodPtr& pod : view_.All<kube::Pod>(ns)) keep(kube::kPods, *pod, Guarded(*pod), pod->ready);
+    const std::map<std::string, bool> guarded = GuardedClaims(ns);
+    for (const auto& claim : caches_.claims.All(ns)) {
+      const auto found = guarded.find(claim->name);
+      keep(kube::kClaims, *claim, found != guarded.end(), found != guarded.end() && found->second);
     }
     return outcome ? WorkQueue::Done() : outcome.error();
   }

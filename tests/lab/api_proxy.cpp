@@ -44,8 +44,9 @@ bool ApiCall::IsHousekeeping() const {
   // One that is still under way has no status yet.
   const bool missing_kind =
       (status == 404 || status == 0) && path.starts_with("/apis/") && Split(path, '/').size() <= 4;
-  const bool marks_a_pod = method == "PATCH" && path.find("/pods/") != std::string::npos;
-  return missing_kind || marks_a_pod || path.starts_with("/apis/coordination.k8s.io/") || path.ends_with("/events") ||
+  const bool marks = method == "PATCH" && (path.find("/pods/") != std::string::npos ||
+                                           path.find("/persistentvolumeclaims/") != std::string::npos);
+  return missing_kind || marks || path.starts_with("/apis/coordination.k8s.io/") || path.ends_with("/events") ||
          path.find("/events/") != std::string::npos;
 }
 

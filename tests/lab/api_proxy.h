@@ -21,7 +21,7 @@ struct ApiCall {
   MonoTime end = MonoTime::max();  // when the latest piece of its reply was passed on, or the caller gave up
   int status = 0;                  // 0 without a reply
 
-  // What nothing waits for: a lease, an event, a mark on a pod, or looking for a kind that is not installed.
+  // What nothing waits for: a lease, an event, a mark on a pod or claim, or looking for a kind that is not installed.
   bool IsHousekeeping() const;
 };
 

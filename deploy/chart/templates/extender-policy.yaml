@@ -47,20 +47,20 @@ spec:
       variables.settings.filter(key, !variables.before[?key].orValue('').matches('[!-~]') ||
         (key + '=' + variables.before[key]) in variables.inherited)
   # The scheduler shares the account, and notes where a volume is to be made.
-  - name: ofScheduler
-    expression: "[{{ if .Values.scheduler.enabled }}'volume.kubernetes.io/selected-node'{{ end }}]"
+  - name: onAnyClaim
+    expression: "['ballast.dev/guarded'{{ if .Values.scheduler.enabled }}, 'volume.kubernetes.io/selected-node'{{ end }}]"
   validations:
   - message: the Ballast extender may change nothing in a claim but its annotations
     expression: variables.onlyAnnotations
   - message: the Ballast extender may change only volume settings, and none that a person has set on the claim
     expression: >-
-      variables.changed.all(key, key in variables.free || key in variables.ofScheduler ||
+      variables.changed.all(key, key in variables.free || key in variables.onAnyClaim ||
         key in ['ballast.dev/inherited', 'ballast.dev/siblings-size']) &&
       variables.after[?'ballast.dev/inherited'].orValue('').split(',').all(entry,
         entry == '' || entry in variables.inherited || entry.split('=')[0] in variables.free)
   - message: the Ballast extender may annotate only a claim that is named like a StatefulSet's
     expression: >-
-      variables.old.metadata.name.matches('.-.+-[0-9]+$') || variables.changed.all(key, key in variables.ofScheduler)
+      variables.old.metadata.name.matches('.-.+-[0-9]+$') || variables.changed.all(key, key in variables.onAnyClaim)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

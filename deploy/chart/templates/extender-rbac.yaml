@@ -25,7 +25,7 @@ rules:
 - apiGroups: [""]
   resources: [nodes, namespaces, persistentvolumes]
   verbs: [get, list, watch]
-# A StatefulSet's volume settings are copied to its claims. extender-policy.yaml allows no other change.
+# Members' claims are marked, and get their StatefulSet's volume settings. extender-policy.yaml allows no other change.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get, list, watch, patch]

@@ -32,6 +32,34 @@ namespaceSelector:
   - {key: ballast.dev/suspended, operator: NotIn, values: ["true"]}
 {{- end -}}
 
+{{/*
+Two webhooks that share some requests. Those that meet `closed`, for an object that Ballast has marked as guarded and
+that has no override, fail while it does not answer. The rest follow webhooks.delete.failurePolicy.
+*/}}
+{{- define "ballast.guardedWebhooks" -}}
+{{- range $closed := list true false }}
+{{- $name := ternary (printf "member-%s" $.name) $.name $closed }}
+{{- $fields := include "ballast.webhook" (list $.root $name "delete") | replace "/admit/delete" $.path }}
+- {{ ternary (replace "failurePolicy: Ignore" "failurePolicy: Fail" $fields) $fields $closed | indent 2 | trim }}
+  {{- include "ballast.guardedNamespaces" $.root | nindent 2 }}
+  matchConditions:
+  - name: may-be-refused
+    expression: {{ quote $.when }}
+  - name: not-cleaning-up
+    expression: >-
+      !request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in
+      ['namespace-controller', 'generic-garbage-collector', 'pod-garbage-collector', 'node-controller']
+      .map(name, 'system:serviceaccount:kube-system:' + name))
+  - name: {{ ternary "guarded" "any-other" $closed }}
+    expression: >-
+      {{ $closed }} == (oldObject.metadata.?annotations[?'ballast.dev/guarded'].hasValue() &&
+      !oldObject.metadata.?annotations[?'ballast.dev/allow-disruption-until'].hasValue() &&
+      {{ join " && " $.closed }})
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [{{ $.operation }}], resources: [{{ $.resources }}], scope: Namespaced}
+{{- end }}
+{{- end -}}
+
 {{- define "ballast.webhookMetadata" -}}
 name: {{ include "ballast.fullname" . }}
 labels:
@@ -110,44 +138,20 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings], scope: Namespaced}
 {{- end }}
 {{- if .Values.webhooks.delete.enabled }}
-{{- range $name := list "member-delete" "delete" }}
-{{- $closed := eq $name "member-delete" }}
-- {{ include "ballast.webhook" (list $ $name "delete") | replace "failurePolicy: Ignore" (ternary "failurePolicy: Fail" "failurePolicy: Ignore" $closed) | indent 2 | trim }}
-  {{- include "ballast.guardedNamespaces" $ | nindent 2 }}
-  matchConditions:
-  # These are never refused, so they need not wait for Ballast.
-  - name: running
-    expression: "!has(oldObject.metadata.deletionTimestamp) && has(oldObject.spec.nodeName)"
-  - name: not-cleaning-up
-    expression: >-
-      !request.userInfo.username.startsWith('system:node:') && !(request.userInfo.username in
-      ['namespace-controller', 'generic-garbage-collector', 'pod-garbage-collector', 'node-controller']
-      .map(name, 'system:serviceaccount:kube-system:' + name))
-  # Only a sound member's delete fails closed. Where all controllers share one name, those that clean up are known by
-  # their propagationPolicy.
-  - name: {{ ternary "a-sound-member" "any-other-pod" $closed }}
-    expression: >-
-      {{ $closed }} == (oldObject.metadata.?annotations[?'ballast.dev/guarded'].hasValue() &&
-      !oldObject.metadata.?annotations[?'ballast.dev/allow-disruption-until'].hasValue() &&
-      oldObject.?status.?conditions.orValue([]).exists(each, each.type == 'Ready' && each.status == 'True') &&
-      !oldObject.status.conditions.exists(each, each.type == 'DisruptionTarget' && each.status == 'True') &&
-      !(request.userInfo.username == 'system:kube-controller-manager' && request.?options.?propagationPolicy.hasValue()))
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods], scope: Namespaced}
-{{- end }}
-- {{ include "ballast.webhook" (list . "claim-delete" "delete") | indent 2 | trim }}
-  {{- include "ballast.guardedNamespaces" . | nindent 2 }}
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [persistentvolumeclaims], scope: Namespaced}
-- {{ include "ballast.webhook" (list . "restart" "delete") | replace "/admit/delete" "/admit/restart" | indent 2 | trim }}
-  {{- include "ballast.guardedNamespaces" . | nindent 2 }}
-  matchConditions:
-  - name: resized-or-new-image
-    expression: >-
-      request.?subResource.orValue('') == 'resize' ||
-      object.spec.containers.map(each, each.image) != oldObject.spec.containers.map(each, each.image)
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/resize], scope: Namespaced}
+{{- $running := "!has(oldObject.metadata.deletionTimestamp) && has(oldObject.spec.nodeName)" }}
+{{- $ready := "oldObject.?status.?conditions.orValue([]).exists(each, each.type == 'Ready' && each.status == 'True')" }}
+{{- $stays := "!oldObject.status.conditions.exists(each, each.type == 'DisruptionTarget' && each.status == 'True')" }}
+{{- /* Where all controllers share one name, those that clean up are known by their propagationPolicy. */}}
+{{- $planned := "!(request.userInfo.username == 'system:kube-controller-manager' && request.?options.?propagationPolicy.hasValue())" }}
+{{- $newImage := "object.spec.containers.map(each, each.image) != oldObject.spec.containers.map(each, each.image)" }}
+{{- $restarts := "object.spec.containers.exists(each, each.?resizePolicy.orValue([]).exists(policy, policy.restartPolicy == 'RestartContainer'))" }}
+{{- include "ballast.guardedWebhooks" (dict "root" . "name" "delete" "path" "/admit/delete" "operation" "DELETE" "resources" "pods"
+      "when" $running "closed" (list $ready $stays $planned)) }}
+{{- include "ballast.guardedWebhooks" (dict "root" . "name" "claim-delete" "path" "/admit/delete" "operation" "DELETE"
+      "resources" "persistentvolumeclaims" "when" "!has(oldObject.metadata.deletionTimestamp)" "closed" (list $planned)) }}
+{{- include "ballast.guardedWebhooks" (dict "root" . "name" "restart" "path" "/admit/restart" "operation" "UPDATE"
+      "resources" "pods, pods/resize" "when" (printf "%s && (request.?subResource.orValue('') == 'resize' ? %s : %s)" $running $restarts $newImage)
+      "closed" (list $ready $stays)) }}
 - {{ include "ballast.webhook" (list . "class" "delete") | indent 2 | trim }}
   rules:
   - {apiGroups: [ballast.dev], apiVersions: [v1alpha1], operations: [DELETE], resources: [schedulingclasses], scope: Cluster}

@@ -3,6 +3,7 @@
 #include "common/api/names.h"
 #include "common/base/parallel.h"
 #include "tests/cluster/deletes/delete_test.h"
+#include "tests/lab/provisioner.h"
 
 // The chart's own webhooks, while Ballast is too busy to answer or is down.
 namespace ballast::lab {
@@ -19,21 +20,24 @@ class FailClosedTest : public DeleteTest {
     RemoveWebhooks(TheCluster());
     DeleteTest::TearDown();
   }
-  void AwaitMarked(int members) const {
-    Await(fmt::format("{} marked members", members), [&] {
+  void AwaitMarked(int members, const kube::Resource& kind = kube::kPods) const {
+    Await(fmt::format("{} marked {}", members, kind.plural), [&] {
       int marked = 0;
-      Must(Api().List({kube::kPods, ns}, [&](JsonView pod) {
-        marked += pod["metadata"]["annotations"][api::kGuardedAnnotation] ? 1 : 0;
+      Must(Api().List({kind, ns}, [&](JsonView object) {
+        marked += object["metadata"]["annotations"][api::kGuardedAnnotation] ? 1 : 0;
       }));
       return marked == members;
     });
   }
   void StartAndStopBallast() {
-    StartDb({.pod = {.annotations = kLingers}});
+    StartDb({.storage_class = "zonal", .pod = {.annotations = kLingers}});
     AwaitMarked(3);
+    AwaitMarked(3, kube::kClaims);
     RegisterChartWebhooks(TheCluster());
     extender->Stop(SIGKILL);
   }
+
+  const Provisioner zonal{TheCluster(), "zonal", kZoneLabel};
 };
 
 TEST_F(FailClosedTest, ASoundMemberStaysWhileABrokenOneTheOverrideAndOtherPodsPass) {
@@ -48,6 +52,26 @@ TEST_F(FailClosedTest, ASoundMemberStaysWhileABrokenOneTheOverrideAndOtherPodsPa
   EXPECT_THAT(TryDelete("db-2"), Not(IsAllowed()));
 }
 
+TEST_F(FailClosedTest, ASoundMemberKeepsItsImageAndAnyMemberItsClaim) {
+  StartAndStopBallast();
+  const auto set_image = [&](const std::string& pod) -> Status {
+    return Api().Patch(Named(kube::kPods, pod), R"([{"op":"replace","path":"/spec/containers/0/image","value":"new"}])",
+                       kube::PatchType::kJson);
+  };
+  EXPECT_THAT(testing::PrintToString(set_image("db-0")), testing::HasSubstr("member-restart.ballast.dev"));
+  SetReady("db-1", "false");
+  EXPECT_THAT(set_image("db-1"), IsAllowed());
+
+  const auto delete_claim = [&](const std::string& name) { return Api().Delete(Named(kube::kClaims, name)); };
+  EXPECT_THAT(testing::PrintToString(delete_claim("data-db-1")), testing::HasSubstr("member-claim-delete.ballast.dev"));
+  Annotate(kube::kClaims, "data-db-1", std::string(api::kOverrideAnnotation), FormatTime(WallNow() + 1h));
+  EXPECT_THAT(delete_claim("data-db-1"), IsAllowed());
+  Apply(
+      "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: scratch}, "
+      "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}");
+  EXPECT_THAT(delete_claim("scratch"), IsAllowed());
+}
+
 TEST_F(FailClosedTest, AWorkloadCanBeRemoved) {
   StartAndStopBallast();
   Delete(kube::kStatefulSets, "db");
@@ -58,19 +82,28 @@ TEST_F(FailClosedTest, AWorkloadCanBeRemoved) {
 TEST_F(FailClosedTest, ANamespaceCanBeRemoved) {
   StartAndStopBallast();
   Delete(kube::kNamespaces, ns);
-  for (const char* pod : {"db-0", "db-1", "db-2"})
+  for (const char* pod : {"db-0", "db-1", "db-2"}) {
     Await(pod, [&] { return static_cast<bool>(Get(kube::kPods, pod)["metadata"]["deletionTimestamp"]); });
+    Annotate(kube::kPods, pod, kLingerAnnotation, "");
+  }
+  Await("the claims to go", [&] { return Kubectl({"get", "pvc", "-o", "name"}).empty(); });
 }
 
 TEST_F(FailClosedTest, OnlyTheMembersOfAGroupThatRefusesDeletesAreMarked) {
-  StartDb();
-  AwaitMarked(3);
+  const auto await_marks = [&](int members) {
+    AwaitMarked(members);
+    AwaitMarked(members, kube::kClaims);
+  };
+  StartDb({.storage_class = "zonal"});
+  await_marks(3);
   SetQuorum("deletes: Warn");
-  AwaitMarked(0);
+  await_marks(0);
   SetQuorum("");
-  AwaitMarked(3);
+  await_marks(3);
+  ASSERT_THAT(TryScale(2), IsAllowed());
+  await_marks(2);
   Annotate(kube::kStatefulSets, "db", std::string(api::kIgnoreAnnotation), "true");
-  AwaitMarked(0);
+  await_marks(0);
 }
 
 TEST_F(FailClosedTest, DeletingEveryMemberAtOnceCostsNoQuorumAlsoWhileBallastHangs) {
