@@ -110,34 +110,63 @@ class Vault : public MatrixTest {
     Call(leader, "sys/storage/raft/remove-peer", Dump({{"server_id", Pod(member)}})).value();
   }
 
+  // As under bank-vaults, a second program unseals the server.
+  void StartVault() {
+    const std::string key_file = TheCluster().Files().Path(ns + ".key");
+    Launch("vault", "hashicorp/vault:2.0.4", [=, this](int member, const Folder& volume) {
+      volume.Write("vault.json",
+                   fmt::format(
+                       R"({{"disable_mlock": true, "api_addr": "http://{0}:8200", "cluster_addr": "https://{0}:8201",
+             "listener": {{"tcp": {{"address": "{0}:8200", "tls_disable": true}}}},
+             "storage": {{"raft": {{"path": "data", "node_id": "{1}", "retry_join": [{2}]}}}}}})",
+                       Ip(member), Pod(member), ForEach(R"({{"leader_api_addr": "http://{0}:8200"}})")));
+      return std::vector{
+          "mkdir -p data\nexec " + Installed("vault", "vault") + " server -config vault.json",
+          fmt::format("while sleep 1; do curl -so /dev/null -d @{} http://$IP:8200/v1/sys/unseal || true; done",
+                      key_file)};
+    });
+    std::optional<std::string> keys;
+    Await(
+        "Vault to be initialised",
+        [&] { return (keys = Call(0, "sys/init", R"({"secret_shares": 1, "secret_threshold": 1})")).has_value(); },
+        3min);
+    const JsonDocument initialised = Must(JsonDocument::Parse(*keys));
+    token = initialised["root_token"].Text();
+    TheCluster().Files().Write(ns + ".key", Dump({{"key", initialised["keys"].At(0).Text()}}));
+    GiveSecret("token: " + token);
+  }
+
   std::string token = "none";
 };
 
-// As under bank-vaults, a second program unseals the server.
 TEST_F(Vault, Matrix) {
   shows_peer_links = false;
-  const std::string key_file = TheCluster().Files().Path(ns + ".key");
-  Launch("vault", "hashicorp/vault:2.0.4", [=, this](int member, const Folder& volume) {
-    volume.Write("vault.json",
-                 fmt::format(
-                     R"({{"disable_mlock": true, "api_addr": "http://{0}:8200", "cluster_addr": "https://{0}:8201",
-             "listener": {{"tcp": {{"address": "{0}:8200", "tls_disable": true}}}},
-             "storage": {{"raft": {{"path": "data", "node_id": "{1}", "retry_join": [{2}]}}}}}})",
-                     Ip(member), Pod(member), ForEach(R"({{"leader_api_addr": "http://{0}:8200"}})")));
-    return std::vector{
-        "mkdir -p data\nexec " + Installed("vault", "vault") + " server -config vault.json",
-        fmt::format("while sleep 1; do curl -so /dev/null -d @{} http://$IP:8200/v1/sys/unseal || true; done",
-                    key_file)};
-  });
-  std::optional<std::string> keys;
-  Await(
-      "Vault to be initialised",
-      [&] { return (keys = Call(0, "sys/init", R"({"secret_shares": 1, "secret_threshold": 1})")).has_value(); }, 3min);
-  const JsonDocument initialised = Must(JsonDocument::Parse(*keys));
-  token = initialised["root_token"].Text();
-  TheCluster().Files().Write(ns + ".key", Dump({{"key", initialised["keys"].At(0).Text()}}));
-  GiveSecret("token: " + token);
+  StartVault();
   RunMatrix();
+}
+
+// Nothing shows this cut while the third server leads. Once it has stepped down, the cut is one from the leader.
+TEST_F(Vault, ADrainOfTheLeaderWaitsWhileItsFollowersAreCutFromEachOther) {
+  StartVault();
+  AwaitWhole("vault");
+  leader = Primary();
+  hosts->Cut((leader + 1) % size, (leader + 2) % size);
+  const std::string node = NodeOf(Pod(leader));
+  Patch(kube::kNodes, node, "spec: {unschedulable: true}");
+  // Far more often than a drain asks, and for longer than any other fault stays unseen.
+  std::optional<MonoTime> moved;
+  Await("the leader to step down, and to stay", [&] {
+    const Status evicted = Evict(Pod(leader));
+    if (evicted) throw std::runtime_error("the one server that reaches both others was evicted");
+    if (!moved && Group().switchover.last_switchover) moved = MonoNow();
+    return moved && MonoNow() > *moved + seen_within;
+  });
+  AwaitWrite();
+
+  Hosts::MendNetwork();
+  Service drain = StartDrain(node, "db");
+  ASSERT_EQ(drain.Wait(4min), 0) << drain.LogTail(3);
+  AwaitWrite();
 }
 
 class Nats : public MatrixTest {
