@@ -76,19 +76,28 @@ gate::Verdict DecideRemoval(const GuardContext& context, const gate::Disruption&
   return *verdict;
 }
 
+// An init container that always restarts is a sidecar, and runs on.
+std::vector<JsonView> RunningContainers(JsonView pod) {
+  std::vector<JsonView> running = pod["spec"]["containers"].Items();
+  for (const JsonView container : pod["spec"]["initContainers"].Items()) {
+    if (container["restartPolicy"].Text() == "Always") running.push_back(container);
+  }
+  return running;
+}
+
 // Whether the kubelet answers this update of a pod by restarting a container.
 bool Restarts(const Review& review) {
-  return std::ranges::any_of(review.object["spec"]["containers"].Items(), [&](JsonView after) {
-    const JsonView before = review.old_object["spec"]["containers"].Find("name", after["name"].Text());
+  const auto runs_on = [](JsonView before, JsonView after) {
     const auto resized = [&](JsonView policy) {
       const auto differs = [&, resource = policy["resourceName"].Text()](const char* part) {
         return after["resources"][part][resource].Text() != before["resources"][part][resource].Text();
       };
       return policy["restartPolicy"].Text() == "RestartContainer" && (differs("requests") || differs("limits"));
     };
-    return after["image"].Text() != before["image"].Text() ||
-           std::ranges::any_of(after["resizePolicy"].Items(), resized);
-  });
+    return after["image"].Text() == before["image"].Text() &&
+           std::ranges::none_of(after["resizePolicy"].Items(), resized);
+  };
+  return !std::ranges::equal(RunningContainers(review.old_object), RunningContainers(review.object), runs_on);
 }
 
 // The pod that a StatefulSet has yet to make for the claim, as one that has already left. Null if none wants to.

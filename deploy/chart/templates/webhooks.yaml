@@ -143,8 +143,9 @@ webhooks:
 {{- $stays := "!oldObject.status.conditions.exists(each, each.type == 'DisruptionTarget' && each.status == 'True')" }}
 {{- /* Where all controllers share one name, those that clean up are known by their propagationPolicy. */}}
 {{- $planned := "!(request.userInfo.username == 'system:kube-controller-manager' && request.?options.?propagationPolicy.hasValue())" }}
-{{- $newImage := "object.spec.containers.map(each, each.image) != oldObject.spec.containers.map(each, each.image)" }}
-{{- $restarts := "object.spec.containers.exists(each, each.?resizePolicy.orValue([]).exists(policy, policy.restartPolicy == 'RestartContainer'))" }}
+{{- $containers := "(%[1]s.spec.containers + %[1]s.spec.?initContainers.orValue([]).filter(each, each.?restartPolicy.orValue('') == 'Always'))" }}
+{{- $newImage := printf "%s.map(each, each.image) != %s.map(each, each.image)" (printf $containers "object") (printf $containers "oldObject") }}
+{{- $restarts := printf "%s.exists(each, each.?resizePolicy.orValue([]).exists(policy, policy.restartPolicy == 'RestartContainer'))" (printf $containers "object") }}
 {{- include "ballast.guardedWebhooks" (dict "root" . "name" "delete" "path" "/admit/delete" "operation" "DELETE" "resources" "pods"
       "when" $running "closed" (list $ready $stays $planned)) }}
 {{- include "ballast.guardedWebhooks" (dict "root" . "name" "claim-delete" "path" "/admit/delete" "operation" "DELETE"

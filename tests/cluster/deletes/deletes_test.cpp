@@ -108,23 +108,30 @@ TEST_F(DeleteTest, ANewImageOrAResizeThatRestartsAMemberIsJudgedAsItsDelete) {
     Apply(fmt::format(
         "{{apiVersion: v1, kind: Pod, metadata: {{name: db-{0}, labels: {{app: db}}}}, spec: {{nodeName: {0}, "
         "containers: [{{name: main, image: one, resources: {{requests: {{cpu: 1m, memory: 1Mi}}}}, resizePolicy: "
-        "[{{resourceName: memory, restartPolicy: RestartContainer}}]}}]}}}}",
+        "[{{resourceName: memory, restartPolicy: RestartContainer}}]}}], "
+        "initContainers: [{{name: mesh, image: one, restartPolicy: Always}}, {{name: setup, image: one}}]}}}}",
         node));
   }
   AwaitHealthy("db", 3);
+  // The chart's webhooks have their own say in which updates are reviewed.
+  RegisterChartWebhooks(TheCluster());
   // By this a kubelet shows that it can resize.
   Must(Api().Patch(Named(kube::kPods, "db-b1", "status"),
                    R"([{"op":"add","path":"/status/containerStatuses/0/resources","value":{"requests":{"cpu":"1m"}}}])",
                    kube::PatchType::kJson));
   const auto change = [&](const std::string& pod, const std::string& field, const char* value, const char* part = "") {
     return Api().Patch(Named(kube::kPods, pod, part),
-                       fmt::format(R"([{{"op":"replace","path":"/spec/containers/0/{}","value":"{}"}}])", field, value),
+                       fmt::format(R"([{{"op":"replace","path":"/spec/{}","value":"{}"}}])", field, value),
                        kube::PatchType::kJson);
   };
-  EXPECT_THAT(change("db-a1", "image", "two"), IsAllowed());
-  EXPECT_THAT(change("db-b1", "image", "two"), IsRefusedFor("QuorumWouldBeLost"));
-  EXPECT_THAT(change("db-b1", "resources/requests/memory", "2Mi", "resize"), IsRefusedFor("QuorumWouldBeLost"));
-  EXPECT_THAT(change("db-b1", "resources/requests/cpu", "2m", "resize"), IsAllowed());
+  EXPECT_THAT(change("db-a1", "containers/0/image", "two"), IsAllowed());
+  EXPECT_THAT(change("db-b1", "containers/0/image", "two"), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(change("db-b1", "containers/0/resources/requests/memory", "2Mi", "resize"),
+              IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(change("db-b1", "containers/0/resources/requests/cpu", "2m", "resize"), IsAllowed());
+  EXPECT_THAT(change("db-b1", "initContainers/0/image", "two"), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(change("db-b1", "initContainers/1/image", "two"), IsAllowed());
+  RemoveWebhooks(TheCluster());
 }
 
 TEST_F(DeleteTest, TheTermsOfAClassNeverMakeAPodInvalid) {
