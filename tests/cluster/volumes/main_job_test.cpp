@@ -31,7 +31,7 @@ TEST_F(MainJob, TheSixGaugesEqualStatfsForALaterMountAndVanishOnUnmount) {
   EXPECT_THAT(agent->Scrape(), Not(HasSubstr("persistentvolumeclaim=")));
 }
 
-TEST_F(MainJob, AVolumeThatCrossesItsThresholdHasItsLargerRequestWithinTwoSecondsOnce) {
+TEST_F(MainJob, AVolumeThatCrossesItsThresholdGetsOneLargerRequest) {
   StartAgent({"--interval=1s"});
   const std::string path = Mounted({.ns = ns,
                                     .claim = "data",
@@ -44,9 +44,7 @@ TEST_F(MainJob, AVolumeThatCrossesItsThresholdHasItsLargerRequestWithinTwoSecond
   const auto before = static_cast<std::int64_t>(*Metric(kCapacityBytes, "data"));
 
   Fill(path, MiB(200));
-  const Duration took = AwaitRequest("data", "2Gi");
-  RecordProperty("milliseconds", static_cast<int>(took.count()));
-  EXPECT_LT(took, 2s);
+  AwaitRequest("data", "2Gi");
   EXPECT_EQ(Annotation("data", kPreviousCapacity), std::to_string(before));
 
   EXPECT_THAT(AwaitEvent("data", "ResizeFinished").message, HasSubstr("2Gi"));

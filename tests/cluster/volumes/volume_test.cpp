@@ -83,8 +83,8 @@ void VolumeTest::Annotate(const std::string& claim, const std::string& key, cons
   Patch(kube::kClaims, claim, fmt::format("metadata: {{annotations: {{{}: '{}'}}}}", key, value));
 }
 
-Duration VolumeTest::AwaitRequest(const std::string& claim, const std::string& size) const {
-  return Await(claim + " to request " + size, [&] { return Request(claim) == size; });
+void VolumeTest::AwaitRequest(const std::string& claim, const std::string& size) const {
+  Await(claim + " to request " + size, [&] { return Request(claim) == size; });
 }
 
 void VolumeTest::AwaitState(const std::string& claim, const std::string& state) const {

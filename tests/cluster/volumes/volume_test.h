@@ -49,7 +49,7 @@ class VolumeTest : public ClusterTest {
     return agent->Metric(name, ns, claim, more);
   }
 
-  Duration AwaitRequest(const std::string& claim, const std::string& size) const;
+  void AwaitRequest(const std::string& claim, const std::string& size) const;
   void AwaitState(const std::string& claim, const std::string& state) const;
   void AwaitMark(const std::string& claim, const std::string& mark) const;
   void AwaitMeasured(const std::string& claim) const;
