@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "tests/lab/provisioner.h"
@@ -23,9 +24,9 @@ class PlacementRaceTest : public BallastTest {
   }
 
   // Asks as a scheduler would, for a pod that no scheduler binds.
-  std::vector<std::string> Filter(const std::string& pod) const {
+  std::vector<std::string> Filter(const std::string& pod, const char* nodes = R"("a1","b1","c1")") const {
     const std::string request =
-        fmt::format(R"({{"Pod":{},"NodeNames":["a1","b1","c1"]}})", Get(kube::kPods, pod).Root().Dump());
+        fmt::format(R"({{"Pod":{},"NodeNames":[{}]}})", Get(kube::kPods, pod).Root().Dump(), nodes);
     return Must(JsonDocument::Parse(Must(Fetch(extender->SchedulerUrl("/filter"), request)).body))["NodeNames"]
         .Strings();
   }
@@ -177,6 +178,33 @@ TEST_F(PlacementRaceTest, ShortlistsKeepTheCapAndSpareAPodWithPreferences) {
     StartSet(name, {.scheduling_class = "spread", .pod = {.spec = kOurScheduler}});
     EXPECT_THAT(Zones(name), OneInEachZone());
   }
+}
+
+// With no scheduler, since whether a real binding shows within the filter's patience depends on the machine.
+TEST_F(PlacementRaceTest, OnceTheFilterHasWaitedEnoughEachMemberGetsANodeOfItsOwnAtOnce) {
+  for (const char* group : {"choosy", "db"}) {
+    Apply(GroupYaml(group, "className: spread, replicas: 5"));
+    AwaitGroup(group);
+  }
+  for (const char* pod : {"choosy-0", "choosy-1"})
+    Apply(PodYaml(pod, {.app = "choosy", .spec = Prefers("b") + ", schedulerName: nobody"}));
+  const std::array pods{"db-0", "db-1", "db-2", "db-3", "db-4"};
+  for (const char* pod : pods) Apply(PodYaml(pod, {.app = "db", .spec = "schedulerName: nobody"}));
+
+  std::vector<std::string> offered;
+  Await("one node for each", [&] {
+    // These get no shortlist, so each waits in vain for the other's binding.
+    for (int turn = 0; turn < 8; ++turn) Filter(fmt::format("choosy-{}", turn % 2));
+    offered.clear();
+    return std::ranges::all_of(pods, [&](const char* pod) {
+      const std::vector<std::string> nodes = Filter(pod, R"("a1","a2","a3","b1","b2","c1","c2")");
+      offered.insert(offered.end(), nodes.begin(), nodes.end());
+      return nodes.size() == 1;
+    });
+  });
+  EXPECT_THAT(std::set(offered.begin(), offered.end()), testing::SizeIs(5));
+  for (const char zone : {'a', 'b', 'c'})
+    EXPECT_LE(std::ranges::count(offered, zone, [](const std::string& node) { return node.front(); }), 2) << zone;
 }
 
 TEST_F(PlacementRaceTest, EachPodOfAGangGetsANodeBeforeAnyIsBound) {
