@@ -45,16 +45,21 @@ class AutoscalerTest : public PrimaryTest, public testing::WithParamInterface<Ro
     return INT32_MAX;
   }
 
-  // Adds a node for the first Pending pod that, by its own rules, fits on none.
+  // Adds a node if the pods that are Pending, or on a node that is being removed, do not all fit by their own rules.
   void Provision() {
-    const Load load = Nodes();
+    Load load = Nodes();
     std::map<char, int> zones{{'a', 0}, {'b', 0}, {'c', 0}};
     for (const auto& [node, pods] : load) zones[node.front()] += pods;
     bool lacks_node = false;
-    Must(Api().List({kube::kPods, ns, "", "spec.nodeName="}, [&](JsonView pod) {
-      lacks_node = lacks_node || std::ranges::none_of(load, [&](const auto& node) {
-                     return node.second < CapOf(pod, kHostLabel) && zones[node.first.front()] < CapOf(pod, kZoneLabel);
-                   });
+    Must(Api().List({kube::kPods, ns}, [&](JsonView pod) {
+      if (load.contains(pod["spec"]["nodeName"].String())) return;
+      const auto room = std::ranges::find_if(load, [&](const auto& node) {
+        return node.second < CapOf(pod, kHostLabel) && zones[node.first.front()] < CapOf(pod, kZoneLabel);
+      });
+      lacks_node = lacks_node || room == load.end();
+      if (room == load.end()) return;
+      ++room->second;
+      ++zones[room->first.front()];
     }));
     const auto emptiest = std::ranges::min_element(zones, {}, [](const auto& zone) { return zone.second; });
     if (lacks_node) AddNodes({fmt::format("{}{}", emptiest->first, ++made_)});
