@@ -85,7 +85,8 @@ ApplicationTest::Fault KeyValueTest::FarBehind() {
   return {[this](int member) {
             // A write pause also stops it from applying its primary's stream.
             ASSERT_EQ(Cli(member, {"CLIENT", "PAUSE", "600000", "WRITE"}), "OK");
-            ASSERT_TRUE(Cli(Primary(), {"EVAL", "redis.call('SET', 'big', string.rep('x', 2^25))", "0"}));
+            // In pieces, since one long script would keep the primary from answering its sentinels.
+            ASSERT_TRUE(Cli(Primary(), {"-r", "128", "EVAL", "redis.call('SET', 'big', string.rep('x', 2^18))", "0"}));
           },
           [this](int member) { ASSERT_EQ(Cli(member, {"CLIENT", "UNPAUSE"}), "OK"); }};
 }
