@@ -280,6 +280,11 @@ Result<Obstacles> Rebuild::Advance(const ClusterView& cluster, Session& session)
   for (const kube::StatefulSetPtr& set : found->view.facts.sets) {
     if (const auto other = api::ReplacementOn(*set)) return Obstacles{other->member + " is still being replaced"};
   }
+  // The plan would have been refused for this, had it been known a moment sooner.
+  if (const Problem why = DataMustStay(found->view.group, member)) {
+    gave_up_ = fmt::format("{}: {}", member_, *why);
+    return Obstacles();
+  }
   api::Replacement replacement;
   if (const Problem why = Prepare(cluster, *found, replacement)) return Obstacles{fmt::format("{}: {}", member_, *why)};
   Result<Obstacles> begun = Record(cluster, member, std::move(replacement));
