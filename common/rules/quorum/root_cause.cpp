@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/rules/quorum/disruption.h"
 #include "common/rules/quorum/wording.h"
 
 namespace ballast::rules {
@@ -61,6 +62,12 @@ std::optional<RootCause> FindRootCause(const Topology& topology, const Group& gr
   if (member.health == Health::kNodeGone) {
     return RootCause{fmt::format("is on node {}, which no longer exists", member.pod->node),
                      "once Kubernetes has replaced the pod, see whether its volumes let it run elsewhere"};
+  }
+  // Of a last copy, the refusal and the condition ClaimsKept say how to save it.
+  if (member.terminating_claim && !MayDisrupt(group, member, Departure::kDelete)) {
+    return RootCause{
+        fmt::format("does not count while it runs on the deleted claim {}", *member.terminating_claim),
+        fmt::format("run kubectl ballast replace {}, or delete its pod if its peers can rebuild it", member.name)};
   }
   if (!member.pod->cannot_pull || member.pod->deleting) return std::nullopt;
   return RootCause{"cannot pull its image", "correct the image's name or the pull secret, and delete the pod"};

@@ -72,7 +72,7 @@ TEST_F(ClaimTest, OneOfThreeMembersIsRebuiltAtATime) {
   EXPECT_THAT(TryDeleteClaim("db-0"), IsAllowed());
   EXPECT_THAT(TryDeleteClaim("db-1"), IsRefusedFor("QuorumWouldBeLost"));
   AwaitHealthy("db", 2);
-  EXPECT_THAT(Evict("db-1"), IsRefusedFor("QuorumWouldBeLost"));
+  EXPECT_THAT(Evict("db-1"), testing::AllOf(IsRefusedFor("QuorumWouldBeLost"), IsRefusedWith("or delete its pod")));
   EXPECT_THAT(TryDelete("db-0"), IsAllowed());
 }
 
