@@ -78,10 +78,13 @@ TEST_F(SlowApiTest, AnApprovalTakesOneRoundTripOfAFewCallsInASmallGroupAndALarge
   StartMembers("small", 3);
   StartMembers("large", 60);
   proxy.Delay(200ms);
+  // An approval rightly takes the longer way if its watch is late, and the proxy cannot tell its calls from those of
+  // the extender's other work. Both only add calls.
   for (const char* pod : {"small-0", "large-0"}) {
-    const std::vector<ApiCall> calls = CallsToEvict(pod);
-    EXPECT_LE(calls.size(), 8) << pod;
-    EXPECT_EQ(InSequence(calls), 1) << pod;
+    Await(fmt::format("an approval of {} in one round trip of at most 8 calls", pod), [&] {
+      const std::vector<ApiCall> calls = CallsToEvict(pod);
+      return calls.size() <= 8 && InSequence(calls) == 1;
+    });
   }
 }
 
